@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from gitplumb.checkpoints import ids, layout
 from gitplumb.checkpoints.push_queue import PushQueue
-from gitplumb.checkpoints.removal import TRACKING_BRANCHES, Removal, is_branch
+from gitplumb.checkpoints.removal import Removal
 from gitplumb.checkpoints.store import Store
 from gitplumb.files import read_bytes, remove, write_atomic
 from gitplumb.git import pruning
@@ -19,8 +19,8 @@ _JOURNAL = "objects-to-erase"
 
 
 def checkpoint_refs(repo: Repository) -> dict[str, str]:
-    tips = list_refs(repo, ids.REF_PREFIX, ids.BRANCH_REF, TRACKING_BRANCHES)
-    return {ref: tip for ref, tip in tips.items() if is_branch(ref) or ids.id_of_ref(ref)}
+    tips = list_refs(repo, ids.REF_PREFIX, ids.BRANCH_REF, *ids.BRANCH_COPIES)
+    return {ref: tip for ref, tip in tips.items() if ids.is_branch(ref) or ids.id_of_ref(ref)}
 
 
 def rewrite_refs(store: Store, removal: Removal) -> None:

@@ -8,6 +8,9 @@ BRANCH_BACKEND = "git-branch"
 REF_PREFIX = "refs/entire/checkpoints/"
 BRANCH_NAME = "entire/checkpoints/v1"
 BRANCH_REF = f"refs/heads/{BRANCH_NAME}"
+# Laid out like the branch, with only the checkpoints that were fetched one by one.
+EXCERPT_REF = f"refs/gitplumb/excerpt/{BRANCH_NAME}"
+BRANCH_COPIES = (f"refs/remotes/**/{BRANCH_NAME}", EXCERPT_REF)
 TRAILER = "Entire-Checkpoint"
 
 _ID = "[0-9a-f]{12}|[0-7][0-9A-HJKMNP-TV-Z]{25}"
@@ -38,6 +41,11 @@ def id_of_ref(ref: str) -> str | None:
     checkpoint_id = ref.rpartition("/")[2]
     well_formed = is_id(checkpoint_id) and ref.lower() == ref_of(checkpoint_id).lower()
     return checkpoint_id if well_formed else None
+
+
+def is_branch(ref: str) -> bool:
+    """The checkpoint branch, or a copy of it."""
+    return ref.endswith("/" + BRANCH_NAME)
 
 
 def branch_folder(checkpoint_id: str) -> str:

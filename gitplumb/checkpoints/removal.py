@@ -15,13 +15,7 @@ from gitplumb.git.repository import Repository
 
 # In the message of a commit that tells other clones which session a rewrite removed.
 PURGE_TRAILER = "Gitplumb-Purged"
-TRACKING_BRANCHES = f"refs/remotes/**/{ids.BRANCH_NAME}"
 _SUMS = ("combined_attribution", "has_review", "has_investigation", "imported", "agents")
-
-
-def is_branch(ref: str) -> bool:
-    """The checkpoint branch, or a remote-tracking ref of it."""
-    return ref.endswith("/" + ids.BRANCH_NAME)
 
 
 def announced_purges(repo: Repository, objects: Objects, revisions: Iterable[str]) -> set[str]:
@@ -69,7 +63,7 @@ class Removal:
         else:
             clean = ""
         for branch in (True, False):
-            revisions = [tip for ref, tip in tips.items() if is_branch(ref) == branch]
+            revisions = [tip for ref, tip in tips.items() if ids.is_branch(ref) == branch]
             revisions += [f"^{clean}"] if revisions and branch and clean else []
             graph = Ancestry(self._repo, revisions).parents
             for found in self._objects.read_many([o for o in graph if o not in self._commits]):

@@ -1,6 +1,6 @@
 """Where checkpoints live: one ref each, or folders on one branch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
 
@@ -11,7 +11,6 @@ from gitplumb.git.objects import TREE_MODE, Commit, Entry, NewCommit, Objects, c
 from gitplumb.git.refs import RefUpdate, list_refs, update_refs
 from gitplumb.git.repository import GitError, Repository
 
-_TRACKING_BRANCHES = f"refs/remotes/**/{ids.BRANCH_NAME}"
 _ATTEMPTS = 5
 
 
@@ -53,7 +52,7 @@ class Store:
 
     def locations(self) -> list[Location]:
         """Every local checkpoint once, where `locate` would find it."""
-        refs = list_refs(self.repo, ids.REF_PREFIX, ids.BRANCH_REF, _TRACKING_BRANCHES)
+        refs = list_refs(self.repo, ids.REF_PREFIX, ids.BRANCH_REF, *ids.BRANCH_COPIES)
         named = {ref: found for ref in refs if (found := ids.id_of_ref(ref))}
         tips = self.objects.read_many(refs[ref] for ref in named)
         in_refs = [
@@ -63,9 +62,8 @@ class Store:
         ]
         on_branch = [
             location
-            for ref, tip in refs.items()
-            if ref.endswith("/" + ids.BRANCH_NAME)
-            for location in self.branch_locations(ref, tip)
+            for ref in _branches(refs)
+            for location in self.branch_locations(ref, refs[ref])
         ]
         ranked = in_refs + on_branch if self.backend == ids.REFS_BACKEND else on_branch + in_refs
         return list({location.id: location for location in reversed(ranked)}.values())
@@ -167,4 +165,11 @@ class Store:
                     return Location(checkpoint_id, ids.BRANCH_BACKEND, ref, tip.oid, folder.oid)
             return None
 
-        return search([ids.BRANCH_REF]) or search(list(list_refs(self.repo, _TRACKING_BRANCHES)))
+        return search([ids.BRANCH_REF]) or search(
+            _branches(list_refs(self.repo, *ids.BRANCH_COPIES))
+        )
+
+
+def _branches(refs: Iterable[str]) -> list[str]:
+    """In the order of reading: a whole branch that has an excerpt's checkpoint came after it."""
+    return sorted(filter(ids.is_branch, refs), key=lambda ref: ref == ids.EXCERPT_REF)

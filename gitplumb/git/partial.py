@@ -12,6 +12,10 @@ def omitted_objects(repo: Repository, trees: Collection[str]) -> set[str]:
     packs = list_dir(os.path.join(repo.common_dir, "objects", "pack")) if trees else []
     if not any(name.endswith(".promisor") for name in packs):
         return set()
+    return missing_objects(repo, trees)
+
+
+def missing_objects(repo: Repository, trees: Collection[str]) -> set[str]:
     request = "".join(f"{tree}\n" for tree in trees).encode()
     rows = repo.run("rev-list", "--objects", "--missing=print", "--stdin", stdin=request)
     return {row[1:].decode() for row in rows.split(b"\n") if row.startswith(b"?")}

@@ -135,7 +135,11 @@ def _is_plain_work_tree(folder: str) -> bool:
 
 def neutral_environment() -> dict[str, str]:
     """This process's environment, tied to no repository."""
-    return {key: value for key, value in os.environ.items() if key not in _LOCATION_VARIABLES}
+    return without_location(os.environ)
+
+
+def without_location(env: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in env.items() if key not in _LOCATION_VARIABLES}
 
 
 def fields(output: bytes) -> list[str]:

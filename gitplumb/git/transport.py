@@ -64,6 +64,8 @@ class Refusal(NamedTuple):
 class Connection:
     """`target` is a remote's name or a URL, and `label` is how messages call it."""
 
+    fatal_warning = b""
+
     def __init__(self, repo: Repository, target: str, label: str, patience: Patience) -> None:
         self._repo, self._target, self._patience = repo, target, patience
         self.label = label
@@ -141,6 +143,8 @@ class Connection:
                     pipes[pipe] += data
                 else:
                     del pipes[pipe]
+            if self.fatal_warning and self.fatal_warning in errors:
+                raise self._unreachable(self.fatal_warning.decode())
             if now > heard + silence and not ended:
                 raise self._unreachable(f"it did not answer for {silence:g} s")
             if now > deadline and not ended:

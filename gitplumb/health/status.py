@@ -1,6 +1,7 @@
 """What can be told of gitplumb's health at once: no network, no hook run, no change."""
 
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,7 @@ from contextlib import contextmanager, suppress
 from gitplumb.archive import queue
 from gitplumb.archive.folders import Folders
 from gitplumb.capture import recovery
+from gitplumb.checkpoints import ids
 from gitplumb.cloud import state as backup_state
 from gitplumb.errors import GitplumbError, describe
 from gitplumb.git.repository import Repository
@@ -96,6 +98,17 @@ class Status:
                 if consent and self.sync.fix:
                     message = f"checkpoints stay local: {self.sync.local_only}"
                     self.problems.append(Problem(message, self.sync.fix))
+                if self.sync.left_behind:
+                    self._note_left_behind(self.sync, self.settings.backend)
+
+    def _note_left_behind(self, sync: destination.Description, backend: str) -> None:
+        """Not a problem: the new destination may have readers that the old one did not."""
+        refs = ids.BRANCH_NAME if backend == ids.BRANCH_BACKEND else f"'{ids.REF_PREFIX}*'"
+        target = shlex.quote(sync.url if ":" in sync.name else sync.name)
+        self.notes.append(
+            f"{counted(sync.left_behind, 'checkpoint')} went to an earlier destination only; to "
+            f"send all to {sync.name}, run `git push {target} {refs}`, then `gitplumb sync`"
+        )
 
     def _note_skipped_files(self, skipped: dict[str, str]) -> None:
         if skipped:

@@ -93,7 +93,7 @@ class Shelf(Store):
     def catch_up(self) -> None:
         """Fetch all checkpoints, unless that was done since commits were last fetched."""
         tips = list_refs(self.repo, "refs/heads/" if self.repo.bare else "refs/remotes/")
-        code = sorted({oid for ref, oid in tips.items() if not ref.endswith(ids.BRANCH_NAME)})
+        code = sorted({oid for ref, oid in tips.items() if not ids.is_branch(ref)})
         state = b"%08x" % zlib.crc32("".join(code).encode())
         done, failed = (os.path.join(self.repo.state_dir, n) for n in ("fetched", "fetch-failed"))
         if self._offline or not code or read_bytes(done) == state:

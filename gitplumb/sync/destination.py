@@ -20,6 +20,7 @@ from gitplumb.git.remotes import (
 from gitplumb.git.repository import Repository
 from gitplumb.git.transport import Connection, Patience
 from gitplumb.settings.layers import CheckpointRemote, Settings
+from gitplumb.sync.deliveries import left_behind
 
 _PUBLIC_HOSTS = {"github": "github.com", "gitlab": "gitlab.com"}
 _SEPARATE_TRACKING_NAME = "gitplumb-checkpoints"
@@ -60,6 +61,7 @@ class Description(NamedTuple):
     local_only: str  # why nothing is pushed; empty if checkpoints go to `name`
     fix: str  # set if `local_only` is a problem and not a choice
     unsynced: int
+    left_behind: int  # those of them that went to an earlier destination, and are not queued
 
 
 def resolve(repo: Repository, settings: Settings, pushed: str = "") -> Destination:
@@ -96,8 +98,12 @@ def describe(repo: Repository, settings: Settings) -> Description:
     """Asks no server."""
     found = resolve(repo, settings)
     with Store(repo, settings.backend) as store:
-        waiting = unsynced(store, found, ready_refs(repo, settings))
-    return Description(found.name, found.url, found.local_only, found.fix, len(waiting))
+        waiting = set(unsynced(store, found, ready_refs(repo, settings)))
+        earlier = [] if found.local_only else list(left_behind(repo, found.name))
+        left = len(set(unsynced(store, found, earlier)) - waiting)
+    return Description(
+        found.name, found.url, found.local_only, found.fix, len(waiting) + left, left
+    )
 
 
 def probe(repo: Repository, settings: Settings) -> GitplumbError | None:

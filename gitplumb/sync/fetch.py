@@ -12,8 +12,10 @@ from gitplumb.git.partial import omitted_objects
 from gitplumb.git.refs import list_refs
 from gitplumb.git.transport import Connection, Patience, Unreachable
 from gitplumb.settings.layers import Settings
+from gitplumb.sync.deliveries import left_behind, note_delivery
 from gitplumb.sync.destination import Destination, resolve
 from gitplumb.sync.download import advertised, download
+from gitplumb.sync.excerpt import drop_excerpt, fetch_excerpt
 from gitplumb.sync.reconcile import Reconciler
 from gitplumb.sync.sieve import Sieve
 
@@ -65,6 +67,7 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
         return Fetched([], [])
     connection = destination.reader(repo, Patience.of_command())
     offered, has_branches = advertised(connection)
+    note_delivery(repo, destination.name, offered.keys() & left_behind(repo, destination.name))
     sieve = Sieve(store, settings.data_dir)
     sieve.sift_branches()
     tips = list_refs(repo, ids.REF_PREFIX, ids.BRANCH_REF, destination.tracking_ref)
@@ -83,6 +86,8 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
         )
         new = [found.id for found in store.locations() if (found.id, found.tree) not in before]
         warnings = joined.warnings
+    if ids.BRANCH_REF in offered:
+        drop_excerpt(repo)
     if sieve.as_sifted_before(offered) != offered:
         warnings.append(
             f"{destination.name} holds a session that was purged here; it is left out, "
@@ -103,28 +108,33 @@ def _fetch_missing(
             one: NotFound(f"checkpoint {one} does not exist here: {why}", fix) for one in missing
         }
     connection = destination.reader(store.repo, Patience.of_command())
-    reconciler = Reconciler(store, settings, destination)
-    found: dict[str, Location | GitplumbError] = {}
-    purged: set[str | None] = set()
+    offered: set[str | None] = set()
+
+    def bring(refs: list[str]) -> None:
+        if downloaded := download(store.repo, connection, refs):
+            Reconciler(store, settings, destination).join(downloaded, move_branch=False)
+            offered.update(map(ids.id_of_ref, downloaded))
+
+    failure = None
     try:
-        # A migrated checkpoint has a ref of its own, which spares fetching the whole branch.
-        for branch in (False, True):
-            wanted = [one for one in missing if one not in found]
-            refs = [ref for one in wanted for ref in _spellings(one)]
-            if branch:
-                refs = [ids.BRANCH_REF] if any(map(ids.is_hex, wanted)) else []
-            if downloaded := download(store.repo, connection, refs):
-                joined = reconciler.join(downloaded, move_branch=False)
-                purged.update(ids.id_of_ref(ref) for ref, tip in joined.theirs.items() if not tip)
-                found |= {one: here for one in wanted if (here := store.locate(one))}
+        bring([ref for one in missing for ref in _spellings(one)])
+        if on_branch := [one for one in missing if ids.is_hex(one) and one not in offered]:
+            try:
+                offered.update(fetch_excerpt(store, destination, on_branch))
+                Sieve(store, settings.data_dir).sift_branches()
+            except Unreachable:  # it has just answered, so it may only be unable to omit files
+                bring([ids.BRANCH_REF])
     except Unreachable as error:
-        return {one: _unknown(one, error) for one in missing} | found
-    absent = f"does not exist here or on {destination.name}"
-    hint = "its author may not have pushed it yet: they can run `gitplumb sync`"
-    return {
-        one: Purged(one) if one in purged else NotFound(f"checkpoint {one} {absent}", hint)
-        for one in missing
-    } | found
+        failure = error
+
+    def why_not(one: str) -> GitplumbError:
+        if failure:
+            return _unknown(one, failure)
+        absent = f"checkpoint {one} does not exist here or on {destination.name}"
+        hint = "its author may not have pushed it yet: they can run `gitplumb sync`"
+        return Purged(one) if one in offered else NotFound(absent, hint)
+
+    return {one: store.locate(one) or why_not(one) for one in missing}
 
 
 def _fetch_omitted_descriptions(store: Store, connection: Connection) -> None:

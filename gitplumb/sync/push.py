@@ -15,6 +15,7 @@ from gitplumb.git.repository import Repository
 from gitplumb.git.transport import Patience, Refusal
 from gitplumb.problems import ProblemLog
 from gitplumb.settings.layers import Settings
+from gitplumb.sync.deliveries import note_delivery
 from gitplumb.sync.destination import Destination, ready_refs, resolve
 
 PROBLEM_KEY = "sync"
@@ -160,6 +161,7 @@ class _Sender:
                     update_refs(repo, [RefUpdate(tracking, tip, known)])
                 if ids.BRANCH_REF in self._stand_ins:
                     expire_reflogs(repo, [tracking])
+            note_delivery(repo, self._destination.name, self.delivered)
 
     def _tips(self, refs: Iterable[str]) -> dict[str, str]:
         names = list(refs)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from gitplumb.archive import tombstones
 from gitplumb.checkpoints import ids
 from gitplumb.checkpoints.push_queue import PushQueue
-from gitplumb.checkpoints.removal import TRACKING_BRANCHES, Removal
+from gitplumb.checkpoints.removal import Removal
 from gitplumb.checkpoints.store import Store
 from gitplumb.files import read_bytes, remove, write_atomic
 from gitplumb.git.pruning import expire_reflogs
@@ -57,7 +57,7 @@ class Sieve:
     def sift_branches(self) -> None:
         """A plain `git fetch` may have put a purged session back on a remote-tracking branch."""
         if self._rules:
-            self.sift_in_place(list_refs(self._store.repo, ids.BRANCH_REF, TRACKING_BRANCHES))
+            self.sift_in_place(list_refs(self._store.repo, ids.BRANCH_REF, *ids.BRANCH_COPIES))
 
     def erase_leftovers(self) -> None:
         """Too slow for a hook."""

@@ -5,6 +5,7 @@ import pytest
 from gitplumb.git.repository import Repository
 from gitplumb.settings.layers import CheckpointRemote, Settings
 from gitplumb.sync.destination import resolve
+from tests.support.team import stored
 
 
 @pytest.fixture
@@ -68,3 +69,19 @@ def test_another_or_an_unknown_owner_keeps_checkpoints_local(destination, origin
 def test_a_push_url_of_another_owner_counts(destination):
     fork = {"remote.origin.pushurl": "git@github.com:someone/app.git"}
     assert "someone" in destination("https://github.com/acme/app.git", **fork).local_only
+
+
+def test_status_counts_what_only_an_earlier_destination_has(team):
+    dev = team.first
+    dev.checkpoint({"s": ["a"]})
+    dev.push()
+    assert dev.json("status")["sync"]["unsynced"] == 0
+    new = team.host.create("acme/new")
+    dev.git("remote", "add", "new", new.path)
+    dev.configure(dev.backend, checkpoint_push_remote="new")
+    dev.gitplumb("sync")
+    status = dev.json("status")
+    assert status["sync"]["unsynced"] == 1 and stored(new) == {}
+    dev.run("sh", "-c", status["notes"][0].split("`")[1])
+    dev.gitplumb("sync")
+    assert dev.json("status")["sync"]["unsynced"] == 0 and stored(new) == stored(dev)
