@@ -87,6 +87,10 @@ def write_json(path: str, value: object, *, durable: bool = True) -> None:
     write_atomic(path, json.dumps(value, separators=(",", ":")).encode(), durable=durable)
 
 
+def touch(path: str) -> None:
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)

@@ -81,6 +81,13 @@ def _applied(edit: Edit, text: bytes | None) -> tuple[bytes | None, bytes | None
     return old or None, new or None, False
 
 
+def written_lines(edit: Edit) -> list[bytes]:
+    start, result, _ = _applied(edit, None)
+    old, new = ([] if side is None else text_lines(side) for side in (start, result))
+    kept = align(old, new)
+    return [line for index, line in enumerate(new) if index not in kept]
+
+
 def _by_edits(
     edits: Iterable[tuple[Act, Edit]], before: bytes | None, lines: dict[str, bytes]
 ) -> tuple[dict[str, Owner], bool]:

@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 from gitplumb.capture import owners
 from gitplumb.capture.owners import HUMAN, Owner
+from gitplumb.capture.shelves import (
+    ShelfIndex,
+    inherit_from,
+    may_travel,
+    of_absent_files,
+    stashed_shelves,
+)
 from gitplumb.capture.snapshots import Snapshots
 from gitplumb.capture.state import KEEP_SECONDS, Shelf, State, Version
 from gitplumb.git.worktree import Content
 from gitplumb.lines import align, digest, reformatted, weight
 
 _SHELVES_PER_FILE = 8
-# A stretch of lines this distinctive is taken to be the same text, moved or brought back.
-_RECOGNISABLE = 12
 
 
 class Step(NamedTuple):
@@ -47,9 +52,11 @@ def line_owners(version: Version | None) -> dict[int, Owner]:
 
 
 class Ledger:
-    def __init__(self, state: State, snapshots: Snapshots) -> None:
+    def __init__(self, state: State, snapshots: Snapshots, *, alone: bool = True) -> None:
+        """`alone` says that the clone has no other work tree."""
         self._state = state
         self._snapshots = snapshots
+        self._alone = alone
 
     def step(self, path: str, base: Content, after: Content, head: str) -> Step:
         """Compare `after` with the file as last seen. `base` is what the commit `head` has."""
@@ -116,18 +123,16 @@ class Ledger:
 
     def inherit(self, steps: Sequence[Step]) -> None:
         """Recognise fresh lines that left some file just now, or this one earlier."""
-        departures = [step.vanished for step in steps]
-        if any(not step.before for step in steps):  # it may have been renamed, then stashed
-            departures += [shelf | {"stashed": False} for shelf in stashed_shelves(self._state)]
-        moved: defaultdict[str, list[Shelf]] = defaultdict(list)
-        for shelf in departures:
-            for key in {key for key, _ in shelf["added"]}:
-                moved[key].append(shelf)
+        shelves = self._state["shelves"]
+        moved = ShelfIndex(step.vanished for step in steps)
+        has_new = any(not step.before for step in steps)  # it may have been renamed, then stashed
+        absent = of_absent_files(shelves, self._snapshots.root) if has_new else []
+        renamed = ShelfIndex(shelf for shelf in absent if shelf["stashed"])
         for step in steps:
-            telling = (step.fresh[key] for key, size in step.weights.items() if size)
-            sources = {id(shelf): shelf for key in telling for shelf in moved.get(key, ())[:4]}
-            for shelf in [*sources.values(), *self._state["shelves"].get(step.path, ())]:
-                _inherit_from(shelf, step)
+            for shelf in [*moved.sources(step), *shelves.get(step.path, ())]:
+                inherit_from(shelf, step)
+            for shelf in [] if step.before else renamed.sources(step):
+                inherit_from(shelf, step, remote=True)
 
     def version(self, step: Step, verdicts: dict[str, Owner]) -> Version:
         added = step.added | {int(key): owner for key, owner in verdicts.items() if key[0] == "+"}
@@ -151,6 +156,8 @@ class Ledger:
         if any(owner for _, owner in step.vanished["added"] + step.vanished["removed"]):
             stash = self._snapshots.objects.read("refs/stash")
             step.vanished["stashed"] = stash is not None and stash.oid != state["stash"]
+            if not self._alone and step.after == step.base:
+                step.vanished["whole"] = True
             shelves.insert(0, step.vanished)
         shelves.sort(key=lambda shelf: not shelf["stashed"])
         if shelves:
@@ -170,8 +177,10 @@ class Ledger:
         stash = self._snapshots.objects.read("refs/stash")
         state["stash"] = stash.oid if stash else ""
         for path, shelves in list(state["shelves"].items()):
-            for shelf in shelves:
-                shelf["stashed"] = shelf["stashed"] and stash is not None
+            for shelf in (shelf for shelf in shelves if shelf["stashed"] and stash is None):
+                shelf["stashed"] = False
+                if not self._alone:
+                    shelf["whole"], shelf["at"] = True, time.time()
             shelves[:] = [
                 s for s in shelves if s["stashed"] or s["at"] > time.time() - KEEP_SECONDS
             ]
@@ -181,8 +190,8 @@ class Ledger:
     def commit(self, path: str, committed: Content) -> None:
         """Forget the owners of what is committed now; the other hunks stay pending."""
         state = self._state
-        if stashed := [shelf for shelf in state["shelves"].pop(path, ()) if shelf["stashed"]]:
-            state["shelves"][path] = stashed
+        if away := list(filter(may_travel, state["shelves"].pop(path, ()))):
+            state["shelves"][path] = away
         if version := state["files"].get(path):
             if version["content"] == committed:
                 del state["files"][path]
@@ -210,8 +219,13 @@ class Ledger:
             self._state["files"].pop(path, None)
 
 
-def stashed_shelves(state: State) -> list[Shelf]:
-    return [shelf for shelves in state["shelves"].values() for shelf in shelves if shelf["stashed"]]
+def resolve(state: State, owner: Owner) -> Owner:
+    """The present verdict on a line whose case is open."""
+    while owners.kind_of(owner) == owners.UNDECIDED:
+        _, name, key = owner.split(" ")
+        case = state["cases"].get(name)
+        owner = case["verdicts"][key] if case else owners.make(owners.UNKNOWN)
+    return owner
 
 
 def pending_owners(state: State) -> Iterator[Owner]:
@@ -257,19 +271,3 @@ def _split_by(
         (held if available[key] > 0 else lost).append((key, owner))
         available[key] -= 1
     return held, lost
-
-
-def _inherit_from(shelf: Shelf, step: Step) -> None:
-    for sign, claims in (("+", shelf["added"]), ("-", shelf["removed"])):
-        keys = [key for key in step.fresh if key[0] == sign and key not in step.inherited]
-        matches = align([key for key, _ in claims], [step.fresh[key] for key in keys])
-        stretches: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-        for position, index in matches.items():
-            stretches[position - index, abs(int(keys[position])) - position].append(position)
-        total = sum(step.weights[keys[position]] for position in matches)
-        whole = len(matches) == len(claims) and (total > 0 or shelf["stashed"])
-        whole |= shelf["stashed"] and total > 0 and len(matches) > len(claims) / 2
-        for positions in stretches.values():
-            size = sum(step.weights[keys[position]] for position in positions)
-            if whole or size >= _RECOGNISABLE:
-                step.inherited.update((keys[p], claims[matches[p]][1]) for p in positions)

@@ -30,7 +30,7 @@ def observe(tracker: Tracker, *, mixed: bool = False) -> Status:
     status = read_status(tracker.repo)
     snapshot = tracker.snapshots.take(status, tracker.state["snapshot"])
     _follow_head(tracker, status, snapshot)
-    _follow_stashes(tracker)
+    _follow_stashes(tracker, status.branch)
     tracker.absorb(status, snapshot, mixed=mixed)
     if not snapshot["files"]:
         tracker.state["dropped_tips"] = []
@@ -58,7 +58,8 @@ def describe_commit(
         if all(snapshots.content_at(parent, path) != change.new for parent in other_parents)
     }
     may_fold = bool(state["dropped_tips"]) or tracker.git_file_exists("SQUASH_MSG", "MERGE_MSG")
-    if not (may_fold or tracker.has_evidence() or any(map(tracker.knows, changes))):
+    is_known = tracker.expects_arrivals or any(map(tracker.knows, changes))
+    if not (may_fold or is_known or tracker.has_evidence()):
         return False
     versions = tracker.trace(changes, record["parent"], changed_at, bool(other_parents))
     renamed = renamed_files(tracker.repo, changes, record["parent"], record["commit"] or None)
@@ -119,15 +120,20 @@ def _follow_head(tracker: Tracker, status: Status, snapshot: Snapshot) -> None:
                 carry_links(store, rebased_commits(store, previous, move.commit))
 
 
-def _follow_stashes(tracker: Tracker) -> None:
-    """What a turn writes and then stashes is in no snapshot."""
-    state, repo = tracker.state, tracker.repo
-    calls = (call for key in state["turns"] for call in tracker.session(key).record["calls"])
-    if not any("stash" in call["command"] for call in calls):
+def _follow_stashes(tracker: Tracker, branch: str) -> None:
+    """What a turn writes, and it or the user stashes before its end, is in no snapshot."""
+    state, repo, objects = tracker.state, tracker.repo, tracker.snapshots.objects
+    calls = [call for key in state["turns"] for call in tracker.session(key).record["calls"]]
+    signs = (os.path.join(repo.common_dir, name) for name in ("logs/refs/stash", "reftable"))
+    newest = objects.commit("refs/stash") if calls and any(map(os.path.exists, signs)) else None
+    if newest is None or newest.oid == state["stash"]:
         return
+    by_agent = any("stash" in call["command"] for call in calls)
     for oid in stashes_since(repo, state["snapshot"]["at"])[::-1]:
-        stash = tracker.snapshots.objects.commit(oid)
-        if stash and stash.parents and oid != state["stash"]:
+        stash = objects.commit(oid)
+        # All work trees share the stashes, whose messages name the branch.
+        is_ours = stash and (by_agent or f"n {branch or '(no branch)'}: " in stash.message)
+        if stash and is_ours and stash.parents and oid != state["stash"]:
             changes = differences(repo, stash.parents[0], oid)
             for untracked in stash.parents[2:]:
                 changes |= differences(repo, "", untracked)
@@ -173,7 +179,8 @@ def _adopt_commit(
 ) -> None:
     state, snapshots = tracker.state, tracker.snapshots
     plan, by_agent = state["plan"], tracker.has_evidence()
-    if not (plan or by_agent or state["files"] or state["shelves"] or state["dropped_tips"]):
+    is_known = state["files"] or state["shelves"] or tracker.expects_arrivals
+    if not (plan or by_agent or is_known or state["dropped_tips"]):
         return
     commit = snapshots.objects.commit(move.commit)
     if commit is None:

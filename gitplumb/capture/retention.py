@@ -5,12 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gitplumb.capture import owners
+from gitplumb.capture import owners, places
 from gitplumb.capture.contents import all_owners
-from gitplumb.capture.ledger import pending_owners
+from gitplumb.capture.ledger import has_pending_work, pending_owners
 from gitplumb.capture.sessions import is_safe_name, sessions_dir
+from gitplumb.capture.shelves import strayed_owners
 from gitplumb.capture.snapshots import objects_dir
-from gitplumb.capture.state import KEEP_SECONDS, Snapshot, read_record, saved_dir, state_path
+from gitplumb.capture.state import (
+    KEEP_SECONDS,
+    Snapshot,
+    capture_dir,
+    read_record,
+    read_state,
+    saved_dir,
+    state_path,
+)
 from gitplumb.capture.tracker import Tracker, tracking
 from gitplumb.files import list_dir, remove, remove_leftovers
 from gitplumb.git.repository import Repository
@@ -22,7 +31,7 @@ def prune(tracker: Tracker) -> None:
     state, cutoff = tracker.state, time.time() - KEEP_SECONDS
     state["pruned_at"] = time.time()
     waiting = [*pending_owners(state), *(o for r in tracker.records() for o in all_owners(r))]
-    in_use = {*state["turns"], *map(owners.session_of, waiting)}
+    in_use = {*state["turns"], *map(owners.session_of, waiting + strayed_owners(state))}
     for name in set(list_dir(sessions_dir(tracker.folder))) - in_use:
         folder = os.path.join(sessions_dir(tracker.folder), name)
         if os.stat(folder).st_mtime < cutoff:
@@ -30,6 +39,7 @@ def prune(tracker: Tracker) -> None:
         else:
             _remove_older(folder, cutoff)
     _remove_older(saved_dir(tracker.folder), cutoff)
+    _drop_removed_trees(tracker, cutoff)
     for folder in {tracker.folder, tracker.repo.state_dir}:
         remove_leftovers(folder)
     _sweep(tracker)
@@ -37,14 +47,23 @@ def prune(tracker: Tracker) -> None:
 
 def forget_session(repo: Repository, session_id: str) -> None:
     """Remove a session's turns and snapshots from every work tree of the repository."""
-    linked = os.path.join(repo.common_dir, "worktrees")
-    for git_dir in [repo.common_dir, *(os.path.join(linked, name) for name in list_dir(linked))]:
-        place = Repository(repo.root, git_dir, repo.common_dir, repo.env)
-        if is_safe_name(session_id) and os.path.exists(
-            state_path(os.path.join(git_dir, "gitplumb"))
-        ):
-            with tracking(place, None) as tracker:
+    for tree in (repo, *places.other_trees(repo)):
+        if is_safe_name(session_id) and os.path.exists(state_path(capture_dir(tree))):
+            with tracking(tree, None) as tracker:
                 _forget(tracker, session_id)
+
+
+def _drop_removed_trees(tracker: Tracker, cutoff: float) -> None:
+    """Their state is of use only while their lines may be in a stash or another work tree."""
+    for tree in filter(places.is_removed, places.other_trees(tracker.repo)):
+        state = read_state(capture_dir(tree))
+        running = any(not turn["ended"] for turn in state["turns"].values())
+        is_needed = running or has_pending_work(state) or strayed_owners(state)
+        is_recent = state["snapshot"]["at"] > cutoff or tracker.snapshots.objects.read("refs/stash")
+        if not (is_needed and is_recent):
+            import shutil  # slow to load, and seldom needed
+
+            shutil.rmtree(tree.git_dir, ignore_errors=True)
 
 
 def _forget(tracker: Tracker, session_id: str) -> None:

@@ -115,6 +115,11 @@ class Session:
         turn: TurnRecord | None = read_record(self._path(f"turn-{number}"))
         return turn
 
+    def turns(self) -> dict[int, TurnRecord]:
+        """Those that have not expired, by number."""
+        numbers = range(1, self.record["turns"] + 1)
+        return {number: turn for number in numbers if (turn := self.read_turn(number))}
+
     def write_turn(self, number: int, turn: TurnRecord) -> None:
         write_record(self._path(f"turn-{number}"), turn)
 

@@ -16,6 +16,7 @@ KEEP_SECONDS = 30 * 24 * 3600
 PENDING_FLAG = "pending"
 PLANNED_FLAG = "planned"
 DEFERRED_FLAG = "trailers-deferred"
+ARRIVAL_FLAG = "arrival"  # raised by another work tree, whose lines may have come here
 
 
 class FileState(TypedDict):
@@ -48,6 +49,7 @@ class Shelf(TypedDict):
 
     at: float
     stashed: bool
+    whole: NotRequired[bool]  # in a clone with other work trees: they left as into a stash
     added: list[tuple[str, Owner]]
     removed: list[tuple[str, Owner]]
 
@@ -119,6 +121,7 @@ class CommitRecord(TypedDict):
 
 
 class State(TypedDict):
+    root: NotRequired[str]
     snapshot: Snapshot
     head: str  # moves on with each commit after the snapshot
     files: dict[str, Version]

@@ -3,17 +3,21 @@
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gitplumb.capture import owners
+from gitplumb.capture import owners, places
 from gitplumb.capture.calls import Witness, is_spent
-from gitplumb.capture.ledger import Ledger, Step, has_pending_work, stashed_shelves
+from gitplumb.capture.ledger import Ledger, Step, has_pending_work, resolve
 from gitplumb.capture.owners import AGENT, HUMAN, UNDECIDED, Owner
 from gitplumb.capture.sessions import Session
+from gitplumb.capture.shelves import stashed_shelves, strayed_owners
 from gitplumb.capture.snapshots import Snapshots
 from gitplumb.capture.state import (
+    ARRIVAL_FLAG,
     DEFERRED_FLAG,
     PENDING_FLAG,
     PLANNED_FLAG,
@@ -26,12 +30,13 @@ from gitplumb.capture.state import (
     state_path,
     write_record,
 )
-from gitplumb.files import locked, remove
+from gitplumb.files import locked, remove, touch
 from gitplumb.git.repository import Repository
 from gitplumb.git.worktree import Difference, Status
 from gitplumb.settings.layers import Settings
 
 if TYPE_CHECKING:
+    from gitplumb.capture.neighbours import Neighbour
     from gitplumb.checkpoints.store import Store
 
 _ABANDONED_SECONDS = 12 * 3600
@@ -41,7 +46,7 @@ _UNFINISHED_OPERATIONS = ("MERGE_MSG", "MERGE_HEAD", "SQUASH_MSG", "rebase-merge
 @contextmanager
 def tracking(repo: Repository, settings: Settings | None) -> Iterator["Tracker"]:
     """Hold the work tree's lock, and save the state unless the block fails."""
-    with locked(os.path.join(capture_dir(repo), "capture.lock")):
+    with locked(os.path.join(places.make_capture_dir(repo), "capture.lock")):
         tracker = Tracker(repo, settings)
         try:
             with tracker.snapshots.objects:
@@ -60,7 +65,9 @@ class Tracker:
         self.folder = capture_dir(repo)
         self.state = read_state(self.folder)
         self.snapshots = Snapshots(repo)
-        self.ledger = Ledger(self.state, self.snapshots)
+        self.ledger = Ledger(self.state, self.snapshots, alone=not places.other_trees(repo))
+        self.expects_arrivals = places.may_have_arrivals(repo)
+        self._has_looked = False
         self.warnings: list[str] = []
         self.committer = ""
         # The turns that this event is the last to hear from.
@@ -91,9 +98,11 @@ class Tracker:
             PLANNED_FLAG: plan is not None,
             DEFERRED_FLAG: plan is not None and "trailers" in plan,
         }
+        if self._has_looked and self.expects_arrivals:
+            flags[ARRIVAL_FLAG] = False
         # Raised before and lowered after the state is written: a needless start does no harm.
         for name in filter(flags.get, flags):
-            os.close(os.open(os.path.join(self.folder, name), os.O_CREAT | os.O_WRONLY, 0o600))
+            touch(os.path.join(self.folder, name))
         write_record(state_path(self.folder), state)
         for name in flags.keys() - filter(flags.get, flags):
             remove(os.path.join(self.folder, name))
@@ -153,16 +162,20 @@ class Tracker:
 
         steps = steps_for([path for path in changes if self.knows(path)])
         may_have_moved = stashed_shelves(state) or any(step.vanished["added"] for step in steps)
-        if may_have_moved or self.has_evidence():
+        if may_have_moved or self.expects_arrivals or self.has_evidence():
             steps += steps_for([path for path in changes if not self.knows(path)])
         self.ledger.inherit(steps)
+        strayed = Counter(strayed_owners(state))
         for step in steps:
             changed_at = files[step.path]["changed_at"] if step.path in files else None
             converted = "raw" in files.get(step.path, ())
             self.ledger.keep(step, self._attribute(step, changed_at, status.at, mixed, converted))
         if steps or state["shelves"]:
             self.ledger.tidy_shelves()
-        state["snapshot"], state["head"] = snapshot, status.head
+        if Counter(strayed_owners(state)) - strayed:
+            places.announce_departure(self.repo)
+        state["snapshot"], state["head"], state["root"] = snapshot, status.head, self.repo.root
+        self._has_looked = True
 
     def trace(
         self,
@@ -187,12 +200,7 @@ class Tracker:
             self.ledger.shelve(step, self._attribute(step, None, time.time(), mixed=False))
 
     def resolve(self, owner: Owner) -> Owner:
-        """The present verdict on a line whose case is open."""
-        while owners.kind_of(owner) == UNDECIDED:
-            _, name, key = owner.split(" ")
-            case = self.state["cases"].get(name)
-            owner = case["verdicts"][key] if case else owners.make(owners.UNKNOWN)
-        return owner
+        return resolve(self.state, owner)
 
     def retire_turns(self) -> None:
         """Forget the turns that have no more to say, and close the cases that waited for them."""
@@ -253,12 +261,34 @@ class Tracker:
                 verdicts=verdicts,
             )
             verdicts = case["verdicts"] = self._judge(case)
+            verdicts |= self._from_other_trees(step, verdicts)
             doubtful = [key for key, owner in verdicts.items() if owners.kind_of(owner) != AGENT]
             if doubtful and self.state["turns"].keys() - self.retiring:
                 name = os.urandom(4).hex()
                 self.state["cases"][name] = case
                 verdicts = verdicts | {key: f"{UNDECIDED} {name} {key}" for key in doubtful}
+        else:
+            verdicts |= self._from_other_trees(step, verdicts)
         return self.ledger.version(step, verdicts)
+
+    def _from_other_trees(self, step: Step, verdicts: dict[str, Owner]) -> dict[str, Owner]:
+        """Owners for the lines that nothing here explains. They count as inherited from now on."""
+        unexplained = {key for key, owner in verdicts.items() if owners.kind_of(owner) != AGENT}
+        unexplained -= step.inherited.keys()
+        found: dict[str, Owner] = {}
+        for neighbour in self._neighbours if unexplained and self.expects_arrivals else ():
+            theirs = {k: o for k, o in neighbour.recognise(step).items() if k in unexplained and o}
+            ours = {o: neighbour.introduce(o, self.session) for o in sorted(set(theirs.values()))}
+            found |= {key: ours[owner] for key, owner in theirs.items()}
+            unexplained -= found.keys()
+        step.inherited.update(found)
+        return found
+
+    @cached_property
+    def _neighbours(self) -> list["Neighbour"]:
+        from gitplumb.capture.neighbours import neighbours
+
+        return neighbours(self.repo, self.snapshots.objects.read("refs/stash") is not None)
 
     def _witnesses(self, case: Case) -> list[Witness]:
         return [

@@ -1,7 +1,7 @@
 """The `sh` tests by which each Git shim knows that there is work, without starting Python."""
 
 from gitplumb.agents.registry import SESSION_VARIABLES
-from gitplumb.capture.state import DEFERRED_FLAG, PENDING_FLAG, PLANNED_FLAG
+from gitplumb.capture.state import ARRIVAL_FLAG, DEFERRED_FLAG, PENDING_FLAG, PLANNED_FLAG
 from gitplumb.checkpoints.ids import TRAILER
 from gitplumb.checkpoints.push_queue import QUEUE_FILE
 from gitplumb.hooks.handover import wake_command
@@ -20,6 +20,14 @@ def _flag(name: str) -> str:
     return f'[ -e "{_GIT_DIR}/gitplumb/{name}" ]'
 
 
+# A stash carries pending work between work trees. A removed one's folder is under `plumb_dir`.
+_PENDING_ANYWHERE = (
+    f'{{ for gitplumb_flag in "$plumb_dir"/{PENDING_FLAG} \\\n'
+    f'      "$plumb_dir"/../worktrees/*/gitplumb/{PENDING_FLAG} \\\n'
+    f'      "$plumb_dir"/worktrees/*/gitplumb/{PENDING_FLAG}; do\n'
+    '      [ -e "$gitplumb_flag" ] && break\n'
+    '    done; [ -e "$gitplumb_flag" ]; }'
+)
 _IN_AGENT_SHELL = '[ -n "' + "".join(f"${{{name}-}}" for name in SESSION_VARIABLES) + '" ]'
 _AFTER_SQUASH = f'[ -e "{_GIT_DIR}/SQUASH_MSG" ]'
 _PICKED_UNDER_NEW_MESSAGE = (
@@ -42,7 +50,12 @@ _STILL_PLANNED = f"{{ {_WAKE}\n  {_flag(PLANNED_FLAG)}; }}"
 
 CONDITIONS = {
     "prepare-commit-msg": _any_of(
-        _flag(PENDING_FLAG), _IN_AGENT_SHELL, _AFTER_SQUASH, _PICKED_UNDER_NEW_MESSAGE, _AFTER_RESET
+        _PENDING_ANYWHERE,
+        _flag(ARRIVAL_FLAG),
+        _IN_AGENT_SHELL,
+        _AFTER_SQUASH,
+        _PICKED_UNDER_NEW_MESSAGE,
+        _AFTER_RESET,
     ),
     "commit-msg": _any_of(_flag(DEFERRED_FLAG)),
     "post-commit": _any_of(_STILL_PLANNED),

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.support.claude import Claude
 from tests.support.plain_git import authors, linked_sessions
-from tests.support.sandbox import Machine
+from tests.support.sandbox import Machine, Repo
 
 HUMAN = "human"
 CLOSE = "}\n"
@@ -196,6 +196,20 @@ class World:
             self.commit_all()
             self.git("stash", "pop")
 
+    def stash_elsewhere(self):
+        """The work is committed in another work tree, and comes back by a merge."""
+        if self.git("status", "--porcelain"):
+            name = f"tree{next(self.numbers)}"
+            self.git("stash", "--include-untracked")
+            self.git("worktree", "add", f"../{name}")
+            other = Repo(self.repo.path.parent / name, self.repo.env)
+            steps = [lambda: self.agents[0].turn("Just talk."), lambda: other.git("stash", "pop")]
+            for step in self.random.choice([steps, steps[::-1], steps[1:]]):
+                step()
+            other.commit("Elsewhere", "--allow-empty")
+            self.git("merge", "--ff-only", name)
+            self.git("worktree", "remove", other.path)
+
     def advance_upstream(self):
         """As a teammate would, without touching this work tree."""
         name = f"upstream{next(self.numbers)}.txt"
@@ -261,7 +275,7 @@ class World:
         steps = [self.turn] * 12 + [self.human_edit] * 5 + [self.human_rename, self.commit_all]
         steps += [self.commit_tracked, self.commit_path, self.commit_hunks, self.amend, self.stash]
         steps += [self.rebase, self.merge, self.fixup, self.soft_reset, self.squash]
-        steps += [self.cherry_pick, self.revert]
+        steps += [self.cherry_pick, self.revert, self.stash_elsewhere]
         self.bystander.prompt("Just watch.")
         for _ in range(12):
             step = self.random.choice(steps)
