@@ -52,16 +52,20 @@ def judge(
         # A clean filter such as LFS leaves nothing of the edit's text to recognise.
         filtered = case["converted"] and editor.covers(case["changed_at"])
         timing = editor.owner(AGENT if filtered else UNKNOWN)
-    doubted = timing
     # The commands' text accounts for some lines; if that is all they can write, the rest is open.
     last = (act.call["command"] for act in writers if act.covers(case["changed_at"]))
     literal = quoted and not any(shell.reach(command).anywhere for command in last)
-    if literal and owners.kind_of(timing) in (AGENT, LIKELY):
-        doubted = SUSPECT + timing[timing.index(" ") :]
+    doubted, moved = _suspected(timing), set(case.get("moved", ()))
     for key, line in rest.items():
         is_plain = key[0] == "-" or weight(line) < _SHORTEST_QUOTE or line[:1] == b"\0"
-        verdicts[key] = case["inherited"].get(key, timing if is_plain else doubted)
+        is_open = key in moved or (literal and not is_plain)
+        verdicts[key] = case["inherited"].get(key, doubted if is_open else timing)
     return verdicts | quoted
+
+
+def _suspected(owner: Owner) -> Owner:
+    is_claim = owners.kind_of(owner) in (AGENT, LIKELY)
+    return SUSPECT + owner[owner.index(" ") :] if is_claim else owner
 
 
 def _encoded(text: str) -> bytes:

@@ -20,6 +20,7 @@ from gitplumb.git.worktree import Content
 from gitplumb.lines import align, digest, reformatted, weight
 
 _SHELVES_PER_FILE = 8
+_TRIVIAL = 4
 
 
 class Step(NamedTuple):
@@ -35,6 +36,7 @@ class Step(NamedTuple):
     weights: dict[str, int]
     inherited: dict[str, Owner]
     vanished: Shelf
+    moved: list[str]  # the keys of fresh lines that a deleted file had committed
 
 
 def hunks(kept: dict[int, int], old_size: int, new_size: int) -> Iterator[tuple[range, range]]:
@@ -119,7 +121,9 @@ class Ledger:
         )
         digests = {key: digest(line) for key, line in fresh.items()}
         weights = {key: weight(line) for key, line in fresh.items()}
-        return Step(path, base, before, after, added, removed, digests, weights, inherited, shelf)
+        return Step(
+            path, base, before, after, added, removed, digests, weights, inherited, shelf, []
+        )
 
     def inherit(self, steps: Sequence[Step]) -> None:
         """Recognise fresh lines that left some file just now, or this one earlier."""
@@ -133,6 +137,12 @@ class Ledger:
                 inherit_from(shelf, step)
             for shelf in [] if step.before else renamed.sources(step):
                 inherit_from(shelf, step, remote=True)
+        deleted = (step.base for step in steps if has_new and not step.after)
+        released = {digest(line) for base in deleted for line in self._snapshots.lines(base)}
+        for step in (step for step in steps if not step.before):
+            alike = [key for key, line in step.fresh.items() if line in released]
+            if any(step.weights[key] > _TRIVIAL for key in alike):
+                step.moved.extend(alike)
 
     def version(self, step: Step, verdicts: dict[str, Owner]) -> Version:
         added = step.added | {int(key): owner for key, owner in verdicts.items() if key[0] == "+"}

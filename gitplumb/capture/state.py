@@ -71,6 +71,7 @@ class Case(TypedDict):
     converted: bool  # Git stores other bytes than the file has
     committer: str  # the session whose shell made the commit that revealed the change
     inherited: dict[str, Owner]  # for lines that were seen before, elsewhere or earlier
+    moved: NotRequired[list[str]]  # lines that a file which is gone now had committed
     verdicts: dict[str, Owner]
 
 

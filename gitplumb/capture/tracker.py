@@ -258,6 +258,7 @@ class Tracker:
                 mixed=mixed or self.git_file_exists(*_UNFINISHED_OPERATIONS),
                 committer=self.committer,
                 inherited=step.inherited,
+                moved=step.moved,
                 verdicts=verdicts,
             )
             verdicts = case["verdicts"] = self._judge(case)

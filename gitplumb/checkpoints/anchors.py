@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from gitplumb.checkpoints import additions, layout
 from gitplumb.checkpoints.store import Location, Store
@@ -54,6 +55,13 @@ class AnchorIndex:
             for checkpoint_id, words in self._words.items()
             if not keys.isdisjoint(words.partition("|")[2].split())
         ]
+
+    def has_lines_of(self, path: str) -> bool:
+        return _key(path) in self._path_keys
+
+    @cached_property
+    def _path_keys(self) -> set[str]:
+        return {key for words in self._words.values() for key in words.partition("|")[2].split()}
 
     def _scan(self, store: Store, trees: Sequence[str]) -> dict[str, str]:
         """`COMMIT...|PATH-KEY...` for each tree that can be read. Empty where it says neither."""

@@ -21,11 +21,14 @@ class BlamedLine(NamedTuple):
     source_number: int
 
 
-def blame(repo: Repository, path: str, line: int | None = None) -> list[BlamedLine]:
-    """Every line, or one, of the work tree's file at `path`, which starts at the root."""
+def blame(
+    repo: Repository, path: str, line: int | None = None, revision: str = ""
+) -> list[BlamedLine]:
+    """Every line, or one, of the file at `path` from the root; by default in the work tree."""
     # Text filters and ignored revisions would give line numbers that no commit has.
     options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file"]
     options += [f"-L{line},{line}"] if line else []
+    options += [revision] if revision else []
     rows = iter(repo.run("blame", *options, "--", path).split(b"\n")[:-1])
     sources: dict[bytes, Source] = {}
     lines = []

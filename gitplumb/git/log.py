@@ -17,8 +17,9 @@ class Logged(NamedTuple):
 
 class Change(NamedTuple):
     path: str
-    old: str  # blob IDs; `old` is empty for a new file
+    old: str  # blob IDs; empty where there is no file
     new: str
+    old_path: str = ""
 
 
 def walk(repo: Repository, revisions: Iterable[str], *options: str) -> list[Logged]:
@@ -34,8 +35,8 @@ def walk(repo: Repository, revisions: Iterable[str], *options: str) -> list[Logg
 
 
 def changes(repo: Repository, commits: Sequence[str]) -> dict[str, list[Change]]:
-    """The files that each commit added, changed or renamed. A merge has none."""
-    options = ("--stdin", "-z", "-r", "-M", "--root", "--raw", "--no-abbrev", "--diff-filter=AMR")
+    """The files that each commit added, changed, renamed or deleted. A merge has none."""
+    options = ("--stdin", "-z", "-r", "-M", "--root", "--raw", "--no-abbrev", "--diff-filter=ADMR")
     request = "".join(f"{oid}\n" for oid in commits).encode()
     found: dict[str, list[Change]] = {oid: [] for oid in commits}
     words = iter(fields(repo.run("diff-tree", *options, stdin=request)) if commits else ())
@@ -44,13 +45,20 @@ def changes(repo: Repository, commits: Sequence[str]) -> dict[str, list[Change]]
         if not word.startswith(":"):
             current = found[word]
             continue
-        _, mode, old, new, status = word.split()
-        path = next(words)
+        old_mode, mode, old, new, status = word[1:].split()
+        path = old_path = next(words)
         if status.startswith("R"):
             path = next(words)
-        if mode != GITLINK_MODE:
-            current.append(Change(path, "" if status == "A" else old, new))
+        if GITLINK_MODE not in (old_mode, mode):
+            old, new = "" if status == "A" else old, "" if status == "D" else new
+            current.append(Change(path, old, new, old_path))
     return found
+
+
+def following_commits(repo: Repository, commit: str) -> list[str]:
+    """Those that lead from `commit` to HEAD, oldest first."""
+    order = ("--ancestry-path", "--topo-order", "--reverse")
+    return repo.run("rev-list", *order, f"{commit}..HEAD", "--").decode().split()
 
 
 def shallow_commits(repo: Repository) -> set[str]:

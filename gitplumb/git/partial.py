@@ -7,12 +7,14 @@ from gitplumb.files import list_dir
 from gitplumb.git.repository import Repository
 
 
+def is_partial(repo: Repository) -> bool:
+    packs = list_dir(os.path.join(repo.common_dir, "objects", "pack"))
+    return any(name.endswith(".promisor") for name in packs)
+
+
 def omitted_objects(repo: Repository, trees: Collection[str]) -> set[str]:
     """The objects below `trees` that a partial clone has not fetched. Asks no server."""
-    packs = list_dir(os.path.join(repo.common_dir, "objects", "pack")) if trees else []
-    if not any(name.endswith(".promisor") for name in packs):
-        return set()
-    return missing_objects(repo, trees)
+    return missing_objects(repo, trees) if trees and is_partial(repo) else set()
 
 
 def missing_objects(repo: Repository, trees: Collection[str]) -> set[str]:

@@ -15,10 +15,13 @@ from gitplumb.git.objects import Commit, GitObject
 from gitplumb.git.repository import GitError, Repository
 from gitplumb.history.links import Links, links_of
 from gitplumb.history.matching import Mark, added_lines, pair
+from gitplumb.history.moves import Place, earlier_places
 from gitplumb.history.recognition import agent_digests
 from gitplumb.history.shelf import Shelf
 from gitplumb.lines import digest, is_binary, split_lines
 from gitplumb.text import counted
+
+_MOST_MOVES = 10  # of one line
 
 
 class Verdict(NamedTuple):
@@ -59,8 +62,44 @@ def path_in(repo: Repository, name: str) -> str:
 
 def origins(shelf: Shelf, path: str, number: int | None = None) -> list[Origin]:
     """The origin of every line of the file at `path`, or of one."""
+    found = _judged(shelf, _blamed(shelf.repo, path, number))
+    try:
+        return _followed(shelf, found, _MOST_MOVES)
+    except GitError as error:  # as in a partial clone that is offline
+        shelf.warn(f"moved lines could not be followed: {error.message}")
+        return found
+
+
+def _followed(shelf: Shelf, judged: Sequence[Origin], moves_left: int) -> list[Origin]:
+    """Moving a line, or reverting its removal, does not make one its author."""
+    found = {origin.line.number: origin for origin in judged}
+    commits, asked = {}, defaultdict(list)
+    for line, commit, verdict in found.values() if shelf.here and moves_left else ():
+        if commit and commit.parents and verdict.author != AGENT:
+            commits[commit.oid] = commit
+            asked[line.source].append(line)
+    by_file: defaultdict[tuple[str, str], dict[int, Place]] = defaultdict(dict)
+    for number, place in earlier_places(shelf, commits, asked).items():
+        by_file[place.revision, place.path][number] = place
+    for (revision, path), places in by_file.items():
+        wanted = {place.number for place in places.values()}
+        then = blame(shelf.repo, path, min(wanted) if len(wanted) == 1 else None, revision)
+        earlier = _judged(shelf, [one for one in then if one.number in wanted])
+        by_number = {one.line.number: one for one in _followed(shelf, earlier, moves_left - 1)}
+        for number, place in places.items():
+            first, present = by_number[place.number], found[number]
+            if first.verdict.author == present.verdict.author:
+                continue
+            if place.sure:
+                found[number] = first._replace(line=first.line._replace(number=number))
+            elif present.verdict.author == HUMAN:
+                doubt = Verdict(UNKNOWN, f"the line may have come from {path}")
+                found[number] = present._replace(verdict=doubt)
+    return list(found.values())
+
+
+def _judged(shelf: Shelf, lines: Sequence[BlamedLine]) -> list[Origin]:
     by_source = defaultdict(list)
-    lines = _blamed(shelf.repo, path, number)
     for line in lines:
         by_source[line.source].append(line)
     sources = [source for source in by_source if source.commit]

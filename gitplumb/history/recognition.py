@@ -72,7 +72,7 @@ class _Comparison:
 
     def __init__(self, shelf: Shelf, changed: Sequence[Change], named: Sequence[str]) -> None:
         self._shelf = shelf
-        self._changes = {change.path: change for change in changed}
+        self._changes = {change.path: change for change in changed if change.new}
         self._named = named
         self._contents: dict[str, _Content] = {}
 
@@ -140,7 +140,7 @@ class _Comparison:
 
     def _content(self, path: str) -> _Content:
         if path not in self._contents:
-            _, old, new = self._changes.get(path, Change(path, "", ""))
+            _, old, new, _ = self._changes.get(path, Change(path, "", ""))
             blobs = (one.data if one else b"" for one in self._shelf.objects.read_many([old, new]))
             before, after = (set() if is_binary(b) else set(split_lines(b)) for b in blobs)
             fresh = {digest(line): w for line in after - before if (w := weight(line))}

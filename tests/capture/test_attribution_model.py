@@ -30,7 +30,7 @@ class World:
         self.author = {}  # of each block's first line
         self.touchers = {}  # everyone who wrote, removed or moved it
         self.edited_mid_turn = set()
-        self.added_again = set()  # by a rename whose halves went into two commits
+        self.restored = set()  # by a revert, whose message a later step may drop
         for name in ("one.src", "two.src", "three.src"):
             repo.write(name, "".join(self.block(HUMAN) for _ in range(8)))
         repo.gitplumb("enable", "--agent", "claude-code")
@@ -115,6 +115,11 @@ class World:
             self.touch(self.repo.read(name), agent.id)
             agent.shell(f"rm {name}")
 
+    def agent_rename(self, agent):
+        name = self.random.choice(self.files())
+        self.touch(self.repo.read(name), agent.id)
+        agent.shell(f"mv {name} moved{next(self.numbers)}.src")
+
     def agent_tests(self, agent):
         agent.shell("sh -c 'echo all tests pass'")
 
@@ -132,7 +137,7 @@ class World:
         self.edited_mid_turn.clear()
         steps = [self.agent_edit] * 4 + [self.agent_write, self.agent_append, self.agent_sed]
         steps += [self.agent_script, self.agent_remove, self.agent_tests, self.agent_commit]
-        steps += [self.agent_pull, lambda _: self.human_edit()]
+        steps += [self.agent_rename, self.agent_pull, lambda _: self.human_edit()]
         for _ in range(self.random.randint(1, 4)):
             step = self.random.choice(steps)
             note(f"  {step.__name__}")
@@ -154,14 +159,6 @@ class World:
         lines = [line[1:] + "\n" for line in patch.split("\n")]
         allowed = {who for line in lines for who in self.touchers.get(line, ())}
         assert linked_sessions(self.repo) <= allowed
-        self.note_half_renames()
-
-    def note_half_renames(self):
-        """`git blame` takes such lines for new ones, unless the commits are folded later."""
-        committed = self.git("grep", "-h", "^item_", "HEAD", check=False).splitlines()
-        earlier = self.git("grep", "-h", "^item_", "HEAD~", check=False).splitlines()
-        counts = Counter(committed)
-        self.added_again.update(line + "\n" for line in earlier if counts[line] != 1)
 
     def commit_all(self):
         self.git("add", "-A")
@@ -264,8 +261,7 @@ class World:
         if self.git("diff", "HEAD~", "HEAD"):
             self.git("revert", "--no-edit", "HEAD")
             assert linked_sessions(self.repo) == set()
-            for line in self.added_lines("HEAD"):
-                self.author[line] = HUMAN  # as `git blame` has it
+            self.restored.update(self.added_lines("HEAD"))
 
     def added_lines(self, commit):
         patch = self.git("show", "--format=", "-M", "-U0", commit).split("\n")
@@ -290,8 +286,8 @@ class World:
             lines = self.repo.read(name).splitlines(keepends=True)
             for line, found in zip(lines, authors(self.repo, name), strict=True):
                 if line in self.author:
-                    renamer = [HUMAN] * (line in self.added_again)
-                    assert found in (self.author[line], "unknown", *renamer), f"{name}: {line}"
+                    restorer = [HUMAN] * (line in self.restored)
+                    assert found in (self.author[line], "unknown", *restorer), f"{name}: {line}"
                     tally[found == "unknown"] += line in changed
         for commit in self.git("rev-list", "--no-merges", "HEAD", "^upstream").split():
             linked = linked_sessions(self.repo, commit)
