@@ -8,6 +8,8 @@ from gitplumb.agents.events import Reading, Usage
 from gitplumb.files import Json
 
 Moment = Literal["prompt", "turn_end", "session_end"]
+# What agents call the hook before a tool. The launcher answers these without Python.
+ShellEvent = Literal["PreToolUse", "BeforeTool", "preToolUse", "tool.execute.before", "tool_call"]
 Scope = Literal["project", "personal", "user"]
 
 
@@ -69,7 +71,13 @@ class Agent(Source):
     fires_git_hooks = True
     chunked = True  # whether Entire's reader can join this agent's transcript from line chunks
     tested = True  # against the real program
+    events: Mapping[str, Moment]
+    before_shell: ShellEvent | None = None  # None if its transcripts do not time commands
     trust_step = ""  # what the user must do before the hooks fire
+
+    @property
+    def hooked_events(self) -> list[str]:
+        return [*self.events, *filter(None, [self.before_shell])]
 
     @abstractmethod
     def parse_hook(self, event: str, payload: Json, env: Mapping[str, str]) -> HookCall | None:

@@ -121,6 +121,8 @@ class CopilotCli(JsonHooksAgent):
         "agentStop": "turn_end",
         "sessionEnd": "session_end",
     }
+    before_shell = "preToolUse"
+    shell_tool = "bash"
 
     def user_hooks(self) -> str:
         return _home("hooks", "gitplumb.json")

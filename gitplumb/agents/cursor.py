@@ -47,6 +47,7 @@ class Cursor(JsonHooksAgent):
         "stop": "turn_end",
         "sessionEnd": "session_end",
     }
+    before_shell = None
 
     def user_hooks(self) -> str:
         return _home("hooks.json")

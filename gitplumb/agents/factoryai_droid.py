@@ -52,6 +52,7 @@ class Droid(JsonHooksAgent):
     display_name = "Factory AI Droid"
     program = "droid"
     tested = False
+    shell_tool = "Execute"
     project_hooks = ".factory/hooks.json"
 
     def user_hooks(self) -> str:

@@ -237,6 +237,8 @@ class Gemini(JsonHooksAgent):
         "AfterAgent": "turn_end",
         "SessionEnd": "session_end",
     }
+    before_shell = "BeforeTool"
+    shell_tool = "run_shell_command"
 
     def user_hooks(self) -> str:
         return _home("settings.json")

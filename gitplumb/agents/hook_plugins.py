@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from gitplumb.agents.base import Agent, Moment, Scope
+from gitplumb.agents.base import Agent, Scope
 from gitplumb.errors import GitplumbError
 
 _FIRST_LINE = "// Written by `gitplumb enable` and removed by `gitplumb disable --uninstall`."
@@ -22,8 +22,7 @@ function tell(event, payload) {
 
 
 class PluginAgent(Agent):
-    events: Mapping[str, Moment]
-    plugin: str  # code that calls `tell` with `session_id`, `cwd` and, at a prompt, `prompt`
+    plugin: str  # code that calls `tell` with `cwd`, and `session_id` and `prompt` or `command`
     project_plugins: str  # the folder, relative to the work tree
     suffix: str
 
@@ -43,7 +42,7 @@ class PluginAgent(Agent):
                 f"{self.display_name} has a plugin named gitplumb that gitplumb did not write",
                 hint="rename it, then run the command again",
             )
-        commands = json.dumps({event: command(event) for event in self.events}, indent=2)
+        commands = json.dumps({event: command(event) for event in self.hooked_events}, indent=2)
         wanted = (_FIRST_LINE + _COMMON % commands + self.plugin).encode()
         return content if content and content.replace(b"\r\n", b"\n") == wanted else wanted
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gitplumb.agents.base import Agent, HookCall, Moment, Scope
+from gitplumb.agents.base import Agent, HookCall, Moment, Scope, ShellEvent
 from gitplumb.agents.places import string
 from gitplumb.errors import GitplumbError
 from gitplumb.files import Json
@@ -29,6 +29,8 @@ class JsonHooksAgent(Agent):
     """The defaults follow Claude Code, whose layout and payloads most agents have adopted."""
 
     events = CLAUDE_EVENTS
+    before_shell: ShellEvent | None = "PreToolUse"
+    shell_tool = "Bash"
     project_hooks: str  # relative to the work tree
     personal_hooks = ""
     preamble: Mapping[str, object] = {}  # what a file must hold besides hooks
@@ -61,8 +63,9 @@ class JsonHooksAgent(Agent):
         if not settings:
             settings.update(self.preamble)
         hooks = settings.setdefault("hooks", {}) if self.is_nested(settings) else settings
-        for event in self.events:
-            entries, ours = hooks.get(event, []), self.hook_entry(event, command(event))
+        for event in self.hooked_events:
+            matcher = {"matcher": self.shell_tool} if event == self.before_shell else {}
+            entries, ours = hooks.get(event, []), matcher | self.hook_entry(event, command(event))
             others = _without_ours(entries, event)
             # Left in place if it is there: Codex ties a hook's approval to its position.
             if ours not in entries or [one for one in entries if one != ours] != others:
@@ -72,7 +75,7 @@ class JsonHooksAgent(Agent):
     def without_hooks(self, content: bytes) -> bytes | None:
         settings = self._parse(content)
         hooks = settings.get("hooks", {}) if self.is_nested(settings) else settings
-        for event in self.events:
+        for event in self.hooked_events:
             others = _without_ours(hooks.get(event, []), event)
             if others != hooks.get(event, []):
                 hooks[event] = others
@@ -112,7 +115,7 @@ class JsonHooksAgent(Agent):
         if isinstance(settings, dict) and self.is_nested(settings):
             hooks = settings.get("hooks", {})
         if not isinstance(hooks, dict) or not all(
-            isinstance(hooks.get(event, []), list) for event in self.events
+            isinstance(hooks.get(event, []), list) for event in self.hooked_events
         ):
             message = f"{self.display_name}'s hook settings must map each event to a list"
             raise GitplumbError(message, hint)

@@ -34,6 +34,9 @@ export const Gitplumb = async ({ client, directory }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       report("chat.message", sessionID, typed.map((part) => part.text).join("\\n"));
     },
+    "tool.execute.before": async ({ tool }, { args }) => {
+      if (tool === "bash") tell("tool.execute.before", { cwd: directory, command: args?.command });
+    },
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.GITPLUMB_OPENCODE_SESSION_ID = await rootOf(sessionID);
     },
@@ -202,6 +205,7 @@ class OpenCode(PluginAgent):
         "session.idle": "turn_end",
         "dispose": "session_end",
     }
+    before_shell = "tool.execute.before"
     _copies = Copies("opencode")
 
     def user_plugins(self) -> str:

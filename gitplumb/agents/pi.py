@@ -32,6 +32,10 @@ _PLUGIN = """
 export default function (pi) {
   for (const name of Object.keys(COMMANDS)) {
     pi.on(name, async (event, { cwd, sessionManager }) => {
+      if (name === "tool_call") {
+        if (event.toolName === "bash") tell(name, { cwd, command: event.input?.command });
+        return;
+      }
       const transcript_path = sessionManager.getSessionFile();
       const session_id = sessionManager.getSessionId();
       if (transcript_path) tell(name, { session_id, transcript_path, cwd, prompt: event.prompt });
@@ -131,6 +135,7 @@ class Pi(PluginAgent):
         "agent_settled": "turn_end",
         "session_shutdown": "session_end",
     }
+    before_shell = "tool_call"
 
     def user_plugins(self) -> str:
         return _home("extensions")

@@ -24,6 +24,23 @@ def judge(
     case: Case, root: str, snapshots: Snapshots, witnesses: Sequence[Witness]
 ) -> dict[str, Owner]:
     """An owner for each of the case's lines, by key."""
+    by_path = defaultdict(list)
+    for key in case["verdicts"]:
+        by_path[_sighting(case, key)[1]].append(key)
+    verdicts: dict[str, Owner] = {}
+    for path, keys in by_path.items():  # calls know a renamed file by the name that it had then
+        part = case | {"path": path, "verdicts": dict.fromkeys(keys, HUMAN)}
+        verdicts |= _judge_file(part, root, snapshots, witnesses)
+    return verdicts
+
+
+def _sighting(case: Case, key: str) -> tuple[float | None, str]:
+    return case.get("sighted", {}).get(key, (case["changed_at"], case["path"]))
+
+
+def _judge_file(
+    case: Case, root: str, snapshots: Snapshots, witnesses: Sequence[Witness]
+) -> dict[str, Owner]:
     sides = {"+": snapshots.lines(case["after"]), "-": snapshots.lines(case["before"])}
     lines = {key: sides[key[0]][int(key[1:])] for key in case["verdicts"]}
     before = snapshots.data(case["before"])
@@ -44,22 +61,27 @@ def judge(
     rest = {key: line for key, line in lines.items() if key not in verdicts}
     quoted = _by_quotation(case, writers, before, rest)
     rest = {key: line for key, line in rest.items() if key not in quoted}
-    if not rest:
-        return verdicts | quoted
-    editor = edits[-1][0] if edits else None
-    timing = _by_timing(case, commands, writers, editor, witnesses)
-    if timing == HUMAN and altered and editor:
-        # A clean filter such as LFS leaves nothing of the edit's text to recognise.
-        filtered = case["converted"] and editor.covers(case["changed_at"])
-        timing = editor.owner(AGENT if filtered else UNKNOWN)
-    # The commands' text accounts for some lines; if that is all they can write, the rest is open.
-    last = (act.call["command"] for act in writers if act.covers(case["changed_at"]))
-    literal = quoted and not any(shell.reach(command).anywhere for command in last)
-    doubted, moved = _suspected(timing), set(case.get("moved", ()))
-    for key, line in rest.items():
-        is_plain = key[0] == "-" or weight(line) < _SHORTEST_QUOTE or line[:1] == b"\0"
-        is_open = key in moved or (literal and not is_plain)
-        verdicts[key] = case["inherited"].get(key, doubted if is_open else timing)
+    by_moment = defaultdict(list)
+    for key in rest:
+        by_moment[_sighting(case, key)[0]].append(key)
+    moved = set(case.get("moved", ()))
+    for moment, keys in by_moment.items():
+        then = case | {"changed_at": moment}
+        editors = (act for act, _ in edits[::-1] if moment is None or act.start <= moment)
+        editor = next(editors, None)
+        timing = _by_timing(then, commands, writers, editor, witnesses)
+        if timing == HUMAN and altered and editor:
+            # A clean filter such as LFS leaves nothing of the edit's text to recognise.
+            filtered = case["converted"] and editor.covers(moment)
+            timing = editor.owner(AGENT if filtered else UNKNOWN)
+        # The commands' text accounts for some lines; if they can write no more, the rest is open.
+        last = (act.call["command"] for act in writers if act.covers(moment))
+        literal = quoted and not any(shell.reach(command).anywhere for command in last)
+        for key in keys:
+            line = lines[key]
+            is_plain = key[0] == "-" or weight(line) < _SHORTEST_QUOTE or line[:1] == b"\0"
+            is_open = key in moved or (literal and not is_plain)
+            verdicts[key] = case["inherited"].get(key, _suspected(timing) if is_open else timing)
     return verdicts | quoted
 
 

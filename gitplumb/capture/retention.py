@@ -72,6 +72,7 @@ def _forget(tracker: Tracker, session_id: str) -> None:
     tracker.state["turns"].pop(session_id, None)
     for record in tracker.records():
         record["parts"].pop(session_id, None)
+    tracker.sightings.clear(expect_more=bool(tracker.state["turns"]))
     tracker.retiring = set()
     tracker.retire_turns()
     _remove_folder(os.path.join(sessions_dir(tracker.folder), session_id))

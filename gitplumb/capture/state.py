@@ -72,6 +72,7 @@ class Case(TypedDict):
     committer: str  # the session whose shell made the commit that revealed the change
     inherited: dict[str, Owner]  # for lines that were seen before, elsewhere or earlier
     moved: NotRequired[list[str]]  # lines that a file which is gone now had committed
+    sighted: NotRequired[dict[str, tuple[float, str]]]  # when and where a line was before that
     verdicts: dict[str, Owner]
 
 

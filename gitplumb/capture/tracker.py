@@ -15,6 +15,7 @@ from gitplumb.capture.ledger import Ledger, Step, has_pending_work, resolve
 from gitplumb.capture.owners import AGENT, HUMAN, UNDECIDED, Owner
 from gitplumb.capture.sessions import Session
 from gitplumb.capture.shelves import stashed_shelves, strayed_owners
+from gitplumb.capture.sightings import Sightings
 from gitplumb.capture.snapshots import Snapshots
 from gitplumb.capture.state import (
     ARRIVAL_FLAG,
@@ -67,6 +68,7 @@ class Tracker:
         self.snapshots = Snapshots(repo)
         self.ledger = Ledger(self.state, self.snapshots, alone=not places.other_trees(repo))
         self.expects_arrivals = places.may_have_arrivals(repo)
+        self.sightings = Sightings(self.folder, repo.root)
         self._has_looked = False
         self.warnings: list[str] = []
         self.committer = ""
@@ -106,6 +108,8 @@ class Tracker:
         write_record(state_path(self.folder), state)
         for name in flags.keys() - filter(flags.get, flags):
             remove(os.path.join(self.folder, name))
+        if self._has_looked:
+            self.sightings.clear(expect_more=busy)
 
     def read_transcripts(self) -> None:
         """Catch up with every active turn, and judge the open cases again."""
@@ -259,6 +263,7 @@ class Tracker:
                 committer=self.committer,
                 inherited=step.inherited,
                 moved=step.moved,
+                sighted=self.sightings.first_seen(step, self.snapshots),
                 verdicts=verdicts,
             )
             verdicts = case["verdicts"] = self._judge(case)

@@ -7,10 +7,13 @@ for `gitplumb hook`. The launcher always exits, and always with 0.
 import os
 import shlex
 import sys
+from typing import get_args
 
 import gitplumb
+from gitplumb.agents.base import ShellEvent
 from gitplumb.files import read_bytes, remove, write_atomic
-from gitplumb.hooks.conditions import CONDITIONS
+from gitplumb.hooks import glance
+from gitplumb.hooks.conditions import CONDITIONS, PROBE_VARIABLE
 from gitplumb.settings.consent import LAUNCHER
 
 MISSED = "missed"  # touched by the launcher when gitplumb could not run
@@ -28,6 +31,11 @@ plumb_has_work() {{
   esac
 }}
 [ "$1" != git ] || plumb_has_work "$@" || exit 0
+{glance}
+case ${{{probe}-}}$1:${{3-}} in {before_shell})
+  [ "${{4-}}" = --global ] || plumb_glance >/dev/null 2>&1
+  exit 0 ;;
+esac
 if [ -x "$plumb_python" ] && [ -f "$plumb_main" ]; then
   "$plumb_python" -EP -c 'from gitplumb.__main__ import main; main()' hook "$@" && exit 0
 elif command -v gitplumb >/dev/null 2>&1; then
@@ -104,6 +112,12 @@ def _script(python: str, main: str) -> bytes:
     conditions = "\n".join(f"  {name}) {condition} ;;" for name, condition in CONDITIONS.items())
     return os.fsencode(
         _SCRIPT.format(
-            python=shlex.quote(python), main=shlex.quote(main), conditions=conditions, missed=MISSED
+            python=shlex.quote(python),
+            main=shlex.quote(main),
+            conditions=conditions,
+            glance=glance.FUNCTION,
+            probe=PROBE_VARIABLE,
+            before_shell="|".join(f"agent:{event}" for event in get_args(ShellEvent)),
+            missed=MISSED,
         )
     )

@@ -55,10 +55,11 @@ def test_odd_payloads_are_ignored(name):
 def test_installing_is_repeatable_and_leaves_nothing(name):
     agent = registry.agent(name)
     content = agent.with_hooks(None, command)
-    assert content.count(b"gitplumb hook agent") == 3
+    count = 3 if name == "cursor" else 4
+    assert content.count(b"gitplumb hook agent") == count
     assert agent.with_hooks(content, command) == content
     moved = agent.with_hooks(content, lambda event: f"/opt/{command(event)}")
-    assert moved.count(b"gitplumb hook agent") == moved.count(b"/opt/") == 3
+    assert moved.count(b"gitplumb hook agent") == moved.count(b"/opt/") == count
     assert agent.without_hooks(moved) is None
 
 

@@ -29,7 +29,6 @@ class World:
         self.numbers = itertools.count(1000)
         self.author = {}  # of each block's first line
         self.touchers = {}  # everyone who wrote, removed or moved it
-        self.edited_mid_turn = set()
         self.restored = set()  # by a revert, whose message a later step may drop
         for name in ("one.src", "two.src", "three.src"):
             repo.write(name, "".join(self.block(HUMAN) for _ in range(8)))
@@ -75,7 +74,6 @@ class World:
     def human_edit(self):
         name, old, new = self.change(HUMAN)
         self.repo.write(name, self.repo.read(name).replace(old, new))
-        self.edited_mid_turn.add(name)
 
     def human_rename(self):
         name = self.random.choice(self.files())
@@ -94,17 +92,14 @@ class World:
         agent.shell(f"cat >> {self.random.choice(self.files())} <<'END'\n{text}END")
 
     def agent_sed(self, agent, by_script=False):
-        # Between two snapshots, a file's time cannot tell the human's write from an opaque one.
-        names = [n for n in self.files() if not (by_script and n in self.edited_mid_turn)]
-        if names:
-            name = self.random.choice(names)
-            old = self.random.choice(self.blocks(name))
-            self.touch(old, agent.id)
-            new = self.block(agent.id, closed=False)
-            command = f"sed -i s/{old.split()[0]}/{new.split()[0]}/ {name}"
-            script = self.repo.path.parent / "generate.sh"
-            script.write_text(command)
-            agent.shell(f"sh {shlex.quote(str(script))}" if by_script else command)
+        name = self.random.choice(self.files())
+        old = self.random.choice(self.blocks(name))
+        self.touch(old, agent.id)
+        new = self.block(agent.id, closed=False)
+        command = f"sed -i s/{old.split()[0]}/{new.split()[0]}/ {name}"
+        script = self.repo.path.parent / "generate.sh"
+        script.write_text(command)
+        agent.shell(f"sh {shlex.quote(str(script))}" if by_script else command)
 
     def agent_script(self, agent):
         self.agent_sed(agent, by_script=True)
@@ -134,7 +129,6 @@ class World:
     def turn(self):
         agent = self.random.choice(self.agents)
         agent.prompt("Work.")
-        self.edited_mid_turn.clear()
         steps = [self.agent_edit] * 4 + [self.agent_write, self.agent_append, self.agent_sed]
         steps += [self.agent_script, self.agent_remove, self.agent_tests, self.agent_commit]
         steps += [self.agent_rename, self.agent_pull, lambda _: self.human_edit()]

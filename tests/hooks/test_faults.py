@@ -118,7 +118,10 @@ def test_only_pending_work_starts_python(staged, claude):
     assert count_python_starts(staged, "git", "commit", "-am", "Mine") == 0
     claude.turn("Only talk.")
     assert count_python_starts(staged, "git", "commit", "--allow-empty", "-m", "Mine") == 0
-    assert claude.hook_commands("PreToolUse") == claude.hook_commands("PostToolUse") == []
+    claude.prompt("Run something.")
+    (before_shell,) = claude.hook_commands("PreToolUse")
+    assert count_python_starts(staged, "sh", "-c", f"echo {{}} | {before_shell}") == 0
+    assert claude.hook_commands("PostToolUse") == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the process in /proc")

@@ -2,12 +2,14 @@
 
 import json
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from gitplumb.agents import registry
 from gitplumb.agents.transcript import read_all
+from tests.support.plain_git import authors
 from tests.support.real import PROGRAMS, RealAgent
 
 pytestmark = pytest.mark.realagent
@@ -65,6 +67,26 @@ def test_work_is_explained_found_and_continued_elsewhere(name, plain_repo, machi
     assert resumed.id == agent.id and agent.id in command
     assert FIRST in resumed.sent_to_model and SECOND in resumed.sent_to_model
     assert clone.read("note.txt") == "remember the milk\n"
+
+
+@every_agent
+def test_a_script_does_not_take_over_what_was_in_the_file_before_it(name, plain_repo):
+    repo = plain_repo
+    repo.write("append.sh", "sleep 0.1; echo generated = $((1 + 1)) >> README.md; sleep 0.1\n")
+    # As a person would, this saves the file while the agent only waits.
+    repo.write("../person.sh", "read -r _ < go; echo by_hand = 1 >> README.md; echo > saved\n")
+    repo.run("mkfifo", "go", "saved")
+    repo.gitplumb("enable", "--agent", name)
+    repo.commit("Enable gitplumb")
+    waiting = [{"shell": "echo > go; cat saved; sleep 0.1"}, {"shell": "sh append.sh"}]
+    agent = RealAgent(name, repo)
+    with subprocess.Popen(["sh", "../person.sh"], cwd=repo.path, env=repo.env) as person:
+        try:
+            agent.turn("Generate.", [*waiting, {"say": "Done."}])
+        finally:
+            person.kill()
+    repo.commit()
+    assert authors(repo, "README.md") == ["human", "human", agent.id]
 
 
 @every_agent

@@ -63,6 +63,7 @@ class Claude:
     def shell(self, command, check=True):
         time.sleep(TICK)
         call = self.call("Bash", command=command)
+        self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
         done = self.place.run("sh", "-c", command, env=self.env, check=check)
         self.result(call, done.stdout + done.stderr, failed=bool(done.returncode))
         time.sleep(TICK)
