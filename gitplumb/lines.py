@@ -7,6 +7,11 @@ from collections.abc import Hashable, Iterator, Sequence
 
 Pair = tuple[int, int]
 
+# Weights: lighter lines than the first, such as `end` or `else:`, are no evidence of anything.
+# Text as heavy as the second is seldom in two files by chance; `git blame -C` asks for as much.
+TELLING = 5
+DISTINCTIVE = 40
+
 # difflib is quadratic; a larger stretch without one unique common line stays unmatched.
 _LARGEST_SEARCH = 1_000_000
 _MARGIN = 30

@@ -94,6 +94,11 @@ def all_owners(record: CommitRecord) -> Iterator[Owner]:
         yield from owners_of(file)
 
 
+def open_parts(record: CommitRecord) -> list[str]:
+    """The sessions whose present turn may add to the commit's checkpoint."""
+    return [key for key, part in record["parts"].items() if not part.get("closed")]
+
+
 def linked_sessions(record: CommitRecord, resolve: Callable[[Owner], Owner]) -> list[str]:
     found = filter(owners.links, map(resolve, all_owners(record)))
     return sorted({owners.session_of(owner) for owner in found})

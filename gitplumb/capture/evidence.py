@@ -107,11 +107,9 @@ def _applied(edit: Edit, text: bytes | None) -> tuple[bytes | None, bytes | None
     return old or None, new or None, False
 
 
-def written_lines(edit: Edit) -> list[bytes]:
-    start, result, _ = _applied(edit, None)
-    old, new = ([] if side is None else text_lines(side) for side in (start, result))
-    kept = align(old, new)
-    return [line for index, line in enumerate(new) if index not in kept]
+def edit_sides(edit: Edit) -> list[list[bytes]]:
+    """The lines before and after an edit, as far as the call itself shows them."""
+    return [[] if side is None else text_lines(side) for side in _applied(edit, None)[:2]]
 
 
 def _by_edits(

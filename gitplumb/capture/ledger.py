@@ -7,20 +7,10 @@ from typing import NamedTuple
 
 from gitplumb.capture import owners
 from gitplumb.capture.owners import HUMAN, Owner
-from gitplumb.capture.shelves import (
-    ShelfIndex,
-    inherit_from,
-    may_travel,
-    of_absent_files,
-    stashed_shelves,
-)
 from gitplumb.capture.snapshots import Snapshots
-from gitplumb.capture.state import KEEP_SECONDS, Shelf, State, Version
+from gitplumb.capture.state import Shelf, State, Version
 from gitplumb.git.worktree import Content
-from gitplumb.lines import align, digest, reformatted, weight
-
-_SHELVES_PER_FILE = 8
-_TRIVIAL = 4
+from gitplumb.lines import DISTINCTIVE, TELLING, align, digest, reformatted, weight
 
 
 class Step(NamedTuple):
@@ -36,7 +26,7 @@ class Step(NamedTuple):
     weights: dict[str, int]
     inherited: dict[str, Owner]
     vanished: Shelf
-    moved: list[str]  # the keys of fresh lines that a deleted file had committed
+    released: set[str]  # the digests of the committed lines that the file lacks
 
 
 def hunks(kept: dict[int, int], old_size: int, new_size: int) -> Iterator[tuple[range, range]]:
@@ -54,11 +44,9 @@ def line_owners(version: Version | None) -> dict[int, Owner]:
 
 
 class Ledger:
-    def __init__(self, state: State, snapshots: Snapshots, *, alone: bool = True) -> None:
-        """`alone` says that the clone has no other work tree."""
+    def __init__(self, state: State, snapshots: Snapshots) -> None:
         self._state = state
         self._snapshots = snapshots
-        self._alone = alone
 
     def step(self, path: str, base: Content, after: Content, head: str) -> Step:
         """Compare `after` with the file as last seen. `base` is what the commit `head` has."""
@@ -91,6 +79,7 @@ class Ledger:
 
         still_there = set(in_base.values())
         gone = Counter(digest(line) for i, line in enumerate(committed) if i not in still_there)
+        released = set(gone)
         removed, restored = _split_by(version["removed"] if version else [], gone)
         old_base = version["base"] if version else base
         was_committed = align(lines(old_base), old) if before != old_base else range(len(old))
@@ -122,27 +111,8 @@ class Ledger:
         digests = {key: digest(line) for key, line in fresh.items()}
         weights = {key: weight(line) for key, line in fresh.items()}
         return Step(
-            path, base, before, after, added, removed, digests, weights, inherited, shelf, []
+            path, base, before, after, added, removed, digests, weights, inherited, shelf, released
         )
-
-    def inherit(self, steps: Sequence[Step]) -> None:
-        """Recognise fresh lines that left some file just now, or this one earlier."""
-        shelves = self._state["shelves"]
-        moved = ShelfIndex(step.vanished for step in steps)
-        has_new = any(not step.before for step in steps)  # it may have been renamed, then stashed
-        absent = of_absent_files(shelves, self._snapshots.root) if has_new else []
-        renamed = ShelfIndex(shelf for shelf in absent if shelf["stashed"])
-        for step in steps:
-            for shelf in [*moved.sources(step), *shelves.get(step.path, ())]:
-                inherit_from(shelf, step)
-            for shelf in [] if step.before else renamed.sources(step):
-                inherit_from(shelf, step, remote=True)
-        deleted = (step.base for step in steps if has_new and not step.after)
-        released = {digest(line) for base in deleted for line in self._snapshots.lines(base)}
-        for step in (step for step in steps if not step.before):
-            alike = [key for key, line in step.fresh.items() if line in released]
-            if any(step.weights[key] > _TRIVIAL for key in alike):
-                step.moved.extend(alike)
 
     def version(self, step: Step, verdicts: dict[str, Owner]) -> Version:
         added = step.added | {int(key): owner for key, owner in verdicts.items() if key[0] == "+"}
@@ -154,60 +124,15 @@ class Ledger:
             removed=[claim for claim in step.removed + removed if claim[1] != HUMAN],
         )
 
-    def keep(self, step: Step, version: Version) -> None:
-        state = self._state
-        self._store(step.path, version)
-        back = {step.fresh[key] for key in step.inherited}
-        shelves = [
-            shelf
-            for shelf in state["shelves"].pop(step.path, [])
-            if any(key not in back for key, _ in shelf["added"] + shelf["removed"])
-        ]
-        if any(owner for _, owner in step.vanished["added"] + step.vanished["removed"]):
-            stash = self._snapshots.objects.read("refs/stash")
-            step.vanished["stashed"] = stash is not None and stash.oid != state["stash"]
-            if not self._alone and step.after == step.base:
-                step.vanished["whole"] = True
-            shelves.insert(0, step.vanished)
-        shelves.sort(key=lambda shelf: not shelf["stashed"])
-        if shelves:
-            state["shelves"][step.path] = shelves[:_SHELVES_PER_FILE]
-
-    def shelve(self, step: Step, version: Version) -> None:
-        """Remember the owners of a stash's lines, for when it is applied."""
-        lines, known = self._snapshots.lines(step.after), line_owners(version)
-        indexes = sorted([*step.added, *(int(key) for key in step.fresh if key[0] == "+")])
-        added = [(digest(lines[index]), known.get(index, HUMAN)) for index in indexes]
-        shelf = Shelf(at=time.time(), stashed=True, added=added, removed=version["removed"])
-        shelves = self._state["shelves"].setdefault(step.path, [])
-        shelves[:] = [shelf, *shelves][:_SHELVES_PER_FILE]
-
-    def tidy_shelves(self) -> None:
-        state = self._state
-        stash = self._snapshots.objects.read("refs/stash")
-        state["stash"] = stash.oid if stash else ""
-        for path, shelves in list(state["shelves"].items()):
-            for shelf in (shelf for shelf in shelves if shelf["stashed"] and stash is None):
-                shelf["stashed"] = False
-                if not self._alone:
-                    shelf["whole"], shelf["at"] = True, time.time()
-            shelves[:] = [
-                s for s in shelves if s["stashed"] or s["at"] > time.time() - KEEP_SECONDS
-            ]
-            if not shelves:
-                del state["shelves"][path]
-
     def commit(self, path: str, committed: Content) -> None:
         """Forget the owners of what is committed now; the other hunks stay pending."""
         state = self._state
-        if away := list(filter(may_travel, state["shelves"].pop(path, ()))):
-            state["shelves"][path] = away
         if version := state["files"].get(path):
             if version["content"] == committed:
                 del state["files"][path]
             else:
                 step = self.step(path, committed, version["content"], state["head"])
-                self._store(path, self.version(step, {}))
+                self.keep(path, self.version(step, {}))
 
     def replace_owners(self, replace: Callable[[Owner], Owner]) -> None:
         state = self._state
@@ -217,16 +142,37 @@ class Ledger:
             version["removed"] = [
                 (k, new) for k, old in version["removed"] if (new := replace(old))
             ]
-            self._store(path, version)
+            self.keep(path, version)
         for shelf in (shelf for shelves in state["shelves"].values() for shelf in shelves):
             shelf["added"] = [(key, replace(owner)) for key, owner in shelf["added"]]
             shelf["removed"] = [(key, replace(owner)) for key, owner in shelf["removed"]]
 
-    def _store(self, path: str, version: Version) -> None:
+    def keep(self, path: str, version: Version) -> None:
         if version["added"] or version["removed"]:
             self._state["files"][path] = version
         else:
             self._state["files"].pop(path, None)
+
+
+def moved_lines(steps: Sequence[Step]) -> Iterator[list[str]]:
+    """For each step, the keys of the fresh lines that another file had committed, and has lost."""
+    losses = Counter(key for step in steps for key in step.released)
+    has_deleted = any(step.base and not step.after for step in steps)
+    for step in steps:
+        added = (key for key in step.fresh if key[0] == "+")
+        alike = [
+            key for key in added if losses[step.fresh[key]] > (step.fresh[key] in step.released)
+        ]
+        runs = defaultdict(list)
+        for position, key in enumerate(alike):
+            runs[int(key) - position].append(key)
+        least = TELLING if has_deleted and not step.before else DISTINCTIVE
+        heavy = (run for run in runs.values() if sum(step.weights[key] for key in run) >= least)
+        yield [key for run in heavy for key in run]
+
+
+def stashed_shelves(state: State) -> list[Shelf]:
+    return [shelf for shelves in state["shelves"].values() for shelf in shelves if shelf["stashed"]]
 
 
 def resolve(state: State, owner: Owner) -> Owner:

@@ -12,16 +12,22 @@ from functools import cached_property
 from gitplumb.agents.events import Edit
 from gitplumb.capture import owners, places
 from gitplumb.capture.calls import Witness
-from gitplumb.capture.evidence import real_path, written_lines
+from gitplumb.capture.evidence import edit_sides, real_path
 from gitplumb.capture.ledger import Ledger, Step, resolve
 from gitplumb.capture.owners import AGENT, Owner
 from gitplumb.capture.sessions import Session, TurnRecord
-from gitplumb.capture.shelves import ShelfIndex, inherit_from, may_travel, of_absent_files
+from gitplumb.capture.shelves import (
+    RECOGNISABLE,
+    ShelfIndex,
+    inherit_from,
+    may_travel,
+    of_absent_files,
+)
 from gitplumb.capture.snapshots import LARGEST_FILE, Snapshots, text_lines
 from gitplumb.capture.state import PENDING_FLAG, Shelf, capture_dir, read_state, state_path
 from gitplumb.files import read_bytes, remove
 from gitplumb.git.repository import Repository
-from gitplumb.lines import digest
+from gitplumb.lines import DISTINCTIVE, align, digest
 
 Claims = list[tuple[str, Owner]]
 
@@ -48,9 +54,10 @@ class Neighbour:
     def recognise(self, step: Step) -> dict[str, Owner]:
         """The owners there of the step's lines."""
         trial = step._replace(inherited={})
-        renamed = [] if step.before else self._renamed.sources(step)
-        for shelf in [*self._shelves.get(step.path, ()), *renamed]:
-            inherit_from(shelf, trial, remote=True)
+        for shelf in self._shelves.get(step.path, ()):
+            inherit_from(shelf, trial, RECOGNISABLE)
+        for shelf in self._renamed.sources(step):
+            inherit_from(shelf, trial, DISTINCTIVE)
         return {key: resolve(self._state, owner) for key, owner in trial.inherited.items()}
 
     def introduce(self, owner: Owner, session_here: Callable[[str], Session]) -> Owner:
@@ -83,14 +90,14 @@ class Neighbour:
     def _renamed(self) -> ShelfIndex:
         return ShelfIndex(of_absent_files(self._shelves, self._tree.root))
 
-    def _unseen(self, path: str, edits: list[Claims], snapshots: Snapshots) -> Iterator[Shelf]:
-        file = os.path.join(self._root, path)
-        readable = os.path.isfile(file) and os.path.getsize(file) <= LARGEST_FILE
-        data = read_bytes(file) if readable else None
-        present = Counter(map(digest, [] if data is None else text_lines(data)))
-        for claims in edits:
-            if sum(key not in present for key, _ in claims) > len(claims) / 2:
-                yield Shelf(at=0, stashed=False, added=claims, removed=[])
+    def _unseen(self, path: str, written: Claims, snapshots: Snapshots) -> Iterator[Shelf]:
+        present: Counter[str] = Counter()
+        with suppress(OSError):
+            file = os.path.join(self._root, path)
+            if os.path.isfile(file) and os.path.getsize(file) <= LARGEST_FILE:
+                present.update(map(digest, text_lines(read_bytes(file) or b"")))
+        if sum(key not in present for key, _ in written) > len(written) / 2:
+            yield Shelf(at=0, stashed=False, whole=True, added=written, removed=[])
         if version := self._state["files"].get(path):
             base = version["base"]
             undone = Ledger(self._state, snapshots).step(path, base, base, "").vanished
@@ -99,7 +106,7 @@ class Neighbour:
                 [(key, owner) for key, owner in claims if present[key] != seen[key]]
                 for claims in (undone["added"], undone["removed"])
             )
-            yield undone | {"added": added, "removed": removed}
+            yield undone | {"whole": True, "added": added, "removed": removed}
 
     def _is_as_last_seen(self, path: str) -> bool:
         seen = self._state["snapshot"]["files"].get(path)
@@ -108,9 +115,9 @@ class Neighbour:
             return bool(seen and seen["changed_at"] == facts.st_ctime)
         return False
 
-    def _edits(self) -> dict[str, list[Claims]]:
-        """By file, the lines of each edit call in a turn that is running or was interrupted."""
-        found: dict[str, list[Claims]] = {}
+    def _edits(self) -> dict[str, Claims]:
+        """By file, what edit calls left standing in a turn that is running or was interrupted."""
+        found: dict[str, Claims] = {}
         for session_id, turn in self._state["turns"].items():
             session = self._session(session_id)
             if turn["ended"] or not session.record["agent"]:
@@ -121,14 +128,21 @@ class Neighbour:
                 for edit in (Edit(*row) for row in call["edits"]):
                     path = os.path.relpath(real_path(edit.path), self._root)
                     if not path.startswith("../"):
-                        claims = [(digest(line), owner) for line in written_lines(edit)]
-                        found.setdefault(path, []).append(claims)
+                        found[path] = _after_edit(found.get(path, []), edit, owner)
         return found
 
     def _session(self, session_id: str) -> Session:
         if session_id not in self._sessions:
             self._sessions[session_id] = Session(self._folder, session_id)
         return self._sessions[session_id]
+
+
+def _after_edit(claims: Claims, edit: Edit, owner: Owner) -> Claims:
+    old, new = ([*map(digest, side)] for side in edit_sides(edit))
+    kept, taken_back = align(old, new), set(old).difference(new)
+    standing = [] if edit.old is None and not old else claims  # the whole file was written
+    written = [(key, owner) for index, key in enumerate(new) if index not in kept]
+    return [claim for claim in standing if claim[0] not in taken_back] + written
 
 
 def _number_for(session: Session, turn: TurnRecord) -> int:

@@ -94,6 +94,7 @@ def accept_commit(tracker: Tracker, record: CommitRecord, commit: Commit, fresh:
         state["reflog_stamp"] = _reflog_stamp(tracker)
     for path, file in record["files"].items():
         tracker.ledger.commit(path, file["content"])
+        tracker.shelves.commit(path, file["content"])
     committed = {path: file["content"] for path, file in record["files"].items()}
     if all(committed.get(p) == file["content"] for p, file in state["snapshot"]["files"].items()):
         state["dropped_tips"] = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gitplumb.agents.base import HookCall
 from gitplumb.archive import queue
 from gitplumb.capture import owners
-from gitplumb.capture.contents import all_owners, linked_sessions
+from gitplumb.capture.contents import all_owners, linked_sessions, open_parts
 from gitplumb.capture.sessions import Session
 from gitplumb.capture.state import CommitRecord, Part
 from gitplumb.capture.tracker import Tracker
@@ -56,7 +56,7 @@ def archive_later(
 
 
 def _is_open(tracker: Tracker, record: CommitRecord) -> bool:
-    running = not tracker.state["turns"].keys().isdisjoint(record["parts"])
+    running = not tracker.state["turns"].keys().isdisjoint(open_parts(record))
     undecided = any(owners.kind_of(owner) == owners.UNDECIDED for owner in all_owners(record))
     return record["stale"] or running or undecided
 

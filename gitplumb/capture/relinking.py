@@ -62,7 +62,28 @@ def carry_links(store: Store, rewritten: Sequence[tuple[str, str]]) -> None:
     linked = checkpoints_of(store, [old for old, _ in rewritten])
     for old, new in rewritten:
         if old != new and linked.get(old):
-            anchor(store, new, linked[old])
+            gone = _left_out(store, linked[old], old, new)
+            anchor(store, new, (key for key in linked[old] if key not in gone))
+
+
+def _left_out(store: Store, checkpoint_ids: Sequence[str], old: str, new: str) -> list[str]:
+    """The checkpoints whose files the rewritten commit no longer changes, under any name."""
+    from gitplumb.checkpoints.reader import Reader
+    from gitplumb.git.log import changes
+
+    commit = store.objects.commit(new)
+    named = ids.ids_in_message(commit.message) if commit else []
+    places = [place for key in checkpoint_ids if key not in named and (place := store.locate(key))]
+    if not places or not commit or len(commit.parents) > 1:
+        return []
+    changed = changes(store.repo, [old, new])
+    before, after = ({p for c in changed[oid] for p in (c.path, c.old_path)} for oid in (old, new))
+    return [
+        checkpoint.id
+        for checkpoint in Reader(store.objects).checkpoints(places)
+        if before.intersection(checkpoint.files_touched)
+        and after <= before.difference(checkpoint.files_touched)
+    ]
 
 
 def rebased_commits(store: Store, old_tip: str, new_tip: str) -> list[tuple[str, str]]:

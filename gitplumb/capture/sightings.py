@@ -8,33 +8,33 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from gitplumb.capture.ledger import Step
+from gitplumb.capture.snapshots import Snapshots
+from gitplumb.capture.state import LARGEST_SIGHTING, LAST_SIGHTING, SIGHTINGS
 from gitplumb.files import list_dir, read_bytes, remove, write_atomic
 from gitplumb.lines import align, reformatted, split_lines
-
-if TYPE_CHECKING:
-    from gitplumb.capture.ledger import Step
-    from gitplumb.capture.snapshots import Snapshots
-
-FOLDER = "sightings"
-MARK = "last"  # exists while a turn runs; only files that changed after it are copied
 
 
 class Sightings:
     def __init__(self, capture_dir: str, root: str) -> None:
         self._root = root
-        self._folder = os.path.join(capture_dir, FOLDER)
-        self._copies = [os.path.join(self._folder, n) for n in list_dir(self._folder) if n != MARK]
+        self._folder = os.path.join(capture_dir, SIGHTINGS)
+        self._copies = [
+            os.path.join(self._folder, n) for n in list_dir(self._folder) if n != LAST_SIGHTING
+        ]
 
-    def first_seen(self, step: "Step", snapshots: "Snapshots") -> dict[str, tuple[float, str]]:
+    def first_seen(self, step: Step, snapshots: Snapshots) -> dict[str, tuple[float, str]]:
         """For each fresh line that a copy shows already, the time and path of the earliest."""
         paths = [step.path, *([] if step.before else self._absent)]
         found: dict[str, tuple[float, str]] = {}
         for moment, path, copy in sorted(row for p in paths for row in self._by_path.get(p, ())):
             before, after = map(snapshots.lines, (step.before, step.after))
-            lines = split_lines((read_bytes(copy) or b"").partition(b"\n")[2])
+            text = (read_bytes(copy) or b"").partition(b"\n")[2]
+            lines = split_lines(text)
             keys = step.fresh.keys() & _changed_already(before, lines, after)
+            if len(text) >= LARGEST_SIGHTING:  # what it lacks may only have been cut off
+                keys = {key for key in keys if key[0] == "+"}
             was_renamed = 2 * len(keys) >= len(lines) and any(map(step.weights.get, keys))
             if path == step.path or was_renamed:
                 found = dict.fromkeys(keys, (moment, path)) | found
@@ -44,9 +44,9 @@ class Sightings:
         for copy in self._copies:
             remove(copy)
         if expect_more:
-            write_atomic(os.path.join(self._folder, MARK), b"", durable=False)
+            write_atomic(os.path.join(self._folder, LAST_SIGHTING), b"", durable=False)
         else:
-            remove(os.path.join(self._folder, MARK))
+            remove(os.path.join(self._folder, LAST_SIGHTING))
 
     @cached_property
     def _by_path(self) -> dict[str, list[tuple[float, str, str]]]:

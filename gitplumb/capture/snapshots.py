@@ -30,7 +30,6 @@ def text_lines(data: bytes) -> list[bytes]:
 class Snapshots:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self.root = repo.root
         self._folder = objects_dir(capture_dir(repo))
         # Written without alternates: git would skip a blob that is staged now and pruned later.
         self._writing = {"GIT_OBJECT_DIRECTORY": self._folder}

@@ -18,6 +18,11 @@ PLANNED_FLAG = "planned"
 DEFERRED_FLAG = "trailers-deferred"
 ARRIVAL_FLAG = "arrival"  # raised by another work tree, whose lines may have come here
 
+# The folder of the copies that a hook takes before shell commands.
+SIGHTINGS = "sightings"
+LAST_SIGHTING = "last"  # exists while a turn runs; only files that changed after it are copied
+LARGEST_SIGHTING = 1024 * 1024
+
 
 class FileState(TypedDict):
     content: Content
@@ -71,7 +76,7 @@ class Case(TypedDict):
     converted: bool  # Git stores other bytes than the file has
     committer: str  # the session whose shell made the commit that revealed the change
     inherited: dict[str, Owner]  # for lines that were seen before, elsewhere or earlier
-    moved: NotRequired[list[str]]  # lines that a file which is gone now had committed
+    moved: NotRequired[list[str]]  # lines that another file had committed, and has lost
     sighted: NotRequired[dict[str, tuple[float, str]]]  # when and where a line was before that
     verdicts: dict[str, Owner]
 
@@ -97,6 +102,7 @@ class Part(TypedDict):
 
     start: Mark
     end: Mark | None
+    closed: NotRequired[bool]  # the session has gone on to another turn
 
 
 class CommittedFile(TypedDict):

@@ -4,17 +4,25 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gitplumb.capture import owners, places
 from gitplumb.capture.calls import Witness, is_spent
-from gitplumb.capture.ledger import Ledger, Step, has_pending_work, resolve
+from gitplumb.capture.contents import open_parts
+from gitplumb.capture.ledger import (
+    Ledger,
+    Step,
+    has_pending_work,
+    moved_lines,
+    resolve,
+    stashed_shelves,
+)
 from gitplumb.capture.owners import AGENT, HUMAN, UNDECIDED, Owner
 from gitplumb.capture.sessions import Session
-from gitplumb.capture.shelves import stashed_shelves, strayed_owners
+from gitplumb.capture.shelves import Shelves, strayed_owners
 from gitplumb.capture.sightings import Sightings
 from gitplumb.capture.snapshots import Snapshots
 from gitplumb.capture.state import (
@@ -66,10 +74,12 @@ class Tracker:
         self.folder = capture_dir(repo)
         self.state = read_state(self.folder)
         self.snapshots = Snapshots(repo)
-        self.ledger = Ledger(self.state, self.snapshots, alone=not places.other_trees(repo))
+        self.ledger = Ledger(self.state, self.snapshots)
+        self.shelves = Shelves(repo, self.state, self.snapshots, not places.other_trees(repo))
         self.expects_arrivals = places.may_have_arrivals(repo)
         self.sightings = Sightings(self.folder, repo.root)
         self._has_looked = False
+        self._moved: dict[str, list[str]] = {}
         self.warnings: list[str] = []
         self.committer = ""
         # The turns that this event is the last to hear from.
@@ -134,7 +144,7 @@ class Tracker:
 
     def mark_stale(self, session_id: str) -> None:
         for record in self.state["commits"]:
-            record["stale"] |= session_id in record["parts"]
+            record["stale"] |= session_id in open_parts(record)
 
     def has_evidence(self) -> bool:
         """Whether any turn can have changed a file since the last snapshot."""
@@ -168,14 +178,16 @@ class Tracker:
         may_have_moved = stashed_shelves(state) or any(step.vanished["added"] for step in steps)
         if may_have_moved or self.expects_arrivals or self.has_evidence():
             steps += steps_for([path for path in changes if not self.knows(path)])
-        self.ledger.inherit(steps)
         strayed = Counter(strayed_owners(state))
+        self._recognise(steps)
         for step in steps:
             changed_at = files[step.path]["changed_at"] if step.path in files else None
             converted = "raw" in files.get(step.path, ())
-            self.ledger.keep(step, self._attribute(step, changed_at, status.at, mixed, converted))
+            version = self._attribute(step, changed_at, status.at, mixed, converted)
+            self.ledger.keep(step.path, version)
+            self.shelves.keep(step)
         if steps or state["shelves"]:
-            self.ledger.tidy_shelves()
+            self.shelves.tidy()
         if Counter(strayed_owners(state)) - strayed:
             places.announce_departure(self.repo)
         state["snapshot"], state["head"], state["root"] = snapshot, status.head, self.repo.root
@@ -190,7 +202,7 @@ class Tracker:
     ) -> dict[str, Version]:
         """The owners of a commit's changes, which need not be those in the work tree."""
         steps = [self.ledger.step(path, *change, head) for path, change in changes.items()]
-        self.ledger.inherit(steps)
+        self._recognise(steps)
         now = time.time()
         return {
             step.path: self._attribute(step, changed_at(step.path), now, mixed) for step in steps
@@ -199,9 +211,9 @@ class Tracker:
     def shelve(self, changes: Mapping[str, Difference], head: str) -> None:
         """Give an owner to every line of a new stash."""
         steps = [self.ledger.step(path, *change, head) for path, change in changes.items()]
-        self.ledger.inherit(steps)
+        self._recognise(steps)
         for step in steps:
-            self.ledger.shelve(step, self._attribute(step, None, time.time(), mixed=False))
+            self.shelves.add_stashed(step, self._attribute(step, None, time.time(), mixed=False))
 
     def resolve(self, owner: Owner) -> Owner:
         return resolve(self.state, owner)
@@ -240,6 +252,10 @@ class Tracker:
     def records(self) -> list[CommitRecord]:
         return [*self.state["commits"], *filter(None, [self.state["plan"]])]
 
+    def _recognise(self, steps: Sequence[Step]) -> None:
+        self.shelves.inherit(steps)
+        self._moved = {s.path: keys for s, keys in zip(steps, moved_lines(steps), strict=True)}
+
     def _attribute(
         self,
         step: Step,
@@ -262,7 +278,7 @@ class Tracker:
                 mixed=mixed or self.git_file_exists(*_UNFINISHED_OPERATIONS),
                 committer=self.committer,
                 inherited=step.inherited,
-                moved=step.moved,
+                moved=self._moved[step.path],
                 sighted=self.sightings.first_seen(step, self.snapshots),
                 verdicts=verdicts,
             )

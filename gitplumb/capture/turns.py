@@ -6,7 +6,7 @@ import time
 from gitplumb.agents.base import HookCall
 from gitplumb.capture.observing import conclude, observe
 from gitplumb.capture.sessions import Session, TurnRecord, sessions_dir
-from gitplumb.capture.state import ActiveTurn, Snapshot, capture_dir
+from gitplumb.capture.state import ActiveTurn, Mark, Snapshot, capture_dir
 from gitplumb.capture.tracker import Tracker, tracking
 from gitplumb.git.repository import Repository
 
@@ -50,7 +50,7 @@ def begin_turn(tracker: Tracker, agent: str, call: HookCall) -> None:
             known["start"], known["seen"] = None, time.time() + _LONGEST_CALL_SECONDS
     start = written["mark"] if written else session.position()
     record["mark"] = record["mark"] or start
-    _open(tracker, session, call.prompt, start["line"], state["snapshot"]["at"], state["snapshot"])
+    _open(tracker, session, call.prompt, start, state["snapshot"]["at"], state["snapshot"])
 
 
 def end_turn(tracker: Tracker, agent: str, call: HookCall) -> Session:
@@ -87,10 +87,10 @@ def join_turn(tracker: Tracker, session: Session) -> ActiveTurn:
     if prompt and not prompt["claimed"]:
         record["mark"] = record["mark"] or prompt["mark"]
         started = prompt["time"] or time.time()
-        _open(tracker, session, prompt["text"], prompt["mark"]["line"], started, None)
+        _open(tracker, session, prompt["text"], prompt["mark"], started, None)
     elif not record["turns"]:
         record["mark"] = session.position()
-        _open(tracker, session, "", record["lines"], time.time(), None)
+        _open(tracker, session, "", session.position(), time.time(), None)
     else:
         # The agent went on with its last turn; what changed before its next call is not its work.
         since = tracker.state["snapshot"]["at"]
@@ -152,10 +152,15 @@ def _open(
     tracker: Tracker,
     session: Session,
     prompt: str,
-    line: int,
+    start: Mark,
     started: float,
     before: Snapshot | None,
 ) -> None:
+    # A commit stays on record while another session's turn may yet claim some of its lines.
+    for commit in () if session.id in tracker.state["turns"] else tracker.state["commits"]:
+        if part := commit["parts"].get(session.id):
+            part["end"], part["closed"] = part["end"] or start, True
+    line = start["line"]
     session.record["turns"] += 1
     number = session.record["turns"]
     turn = TurnRecord(prompt=prompt, started=started, line=line, before=before, after=None)

@@ -13,10 +13,9 @@ from gitplumb.git.objects import Commit
 from gitplumb.git.partial import is_partial
 from gitplumb.history.matching import added_lines, pair
 from gitplumb.history.shelf import Shelf
-from gitplumb.lines import is_binary, weight
+from gitplumb.lines import DISTINCTIVE, TELLING, is_binary, weight
 
-_TELLING = 5  # lighter lines, such as `end` or `else:`, are no evidence
-_SURELY_MOVED = 40  # what `git blame -C` asks for
+_SURELY_RENAMED = 4 * DISTINCTIVE  # unrelated files share a few imports
 _NEARBY = 20  # commits, on each side, in which to look for the other half of a rename
 _MOST_DONORS = 30
 
@@ -44,6 +43,8 @@ def earlier_places(
     sources = [source for source in asked if len(commits[source.commit].parents) == 1]
     nearby = {s.commit: _nearby(shelf, commits[s.commit]) for s in sources if not s.previous}
     wanted = [*(s.commit for s in sources), *(oid for around in nearby.values() for oid in around)]
+    undone = (oid for source in sources for oid in _reverted(commits[source.commit]))
+    wanted += [oid for oid in undone if (one := shelf.objects.commit(oid)) and one.oid == oid]
     changed = changes(shelf.repo, [*dict.fromkeys(wanted)])
     places: dict[int, Place] = {}
     for source in sources:
@@ -75,14 +76,23 @@ def _nearby(shelf: Shelf, commit: Commit) -> dict[str, str]:
     return around
 
 
+def _reverted(commit: Commit) -> list[str]:
+    return re.findall(r"(?m)^This reverts commit ([0-9a-f]{40}|[0-9a-f]{64})\b", commit.message)
+
+
 def _donors(
     source: Source,
     commit: Commit,
     around: Mapping[str, str],
     changed: Mapping[str, Sequence[Change]],
 ) -> Iterator[_Donor]:
-    for oid in re.findall(r"(?m)^This reverts commit ([0-9a-f]{40,64})\b", commit.message):
-        yield _Donor(f"{oid}^", source.path, f"{oid}:{source.path}", "reverted")
+    for oid in _reverted(commit):
+        undone = [change for change in changed.get(oid, ()) if change.old]
+        if oid in changed and not undone:  # a merge, which lists no changes
+            yield _Donor(f"{oid}^", source.path, f"{oid}:{source.path}", "reverted")
+        # The file may have been renamed since.
+        for change in [change for change in undone if change.old_path == source.path] or undone:
+            yield _Donor(f"{oid}^", change.old_path, change.new, "reverted")
     for change in changed[commit.oid]:
         if change.old:
             kind = "moved" if change.new or source.previous else "renamed"
@@ -96,20 +106,24 @@ def _from_donor(
 ) -> dict[int, Place]:
     """By the lines' numbers in `source`."""
     old = shelf.objects.blob(f"{donor.revision}:{donor.path}") or b""
-    least = _TELLING if donor.kind == "moved" else 0
-    if is_binary(old) or not any(weight(one.text) >= least and one.text in old for one in asked):
+    shared_weights = [weight(one.text) for one in asked if one.text in old]
+    is_telling = max(shared_weights, default=0) >= TELLING
+    # A trivial line that is asked about alone may be part of a stretch that moved.
+    is_alone = len(shared_weights) == len(asked)
+    if is_binary(old) or not (is_telling or is_alone or donor.kind != "moved"):
         return {}
     names = donor.rest, source.previous, f"{source.commit}:{source.path}"
     rest, before, after = (one.data if one else b"" for one in shelf.objects.read_many(names))
-    if donor.kind == "moved" and rest == after:
+    if donor.kind == "moved" and rest == after and is_telling:
         rest = before = b""  # within one file, two diffs may disagree on which part moved
     lost, gained = added_lines(rest, old), added_lines(before, after)
-    pairs = pair(lost, gained, {"moved": _SURELY_MOVED, "reverted": 1}.get(donor.kind, _TELLING))
+    pairs = pair(lost, gained, {"moved": DISTINCTIVE, "reverted": 1}.get(donor.kind, TELLING))
     shared = sum(lost[index].weight for index in pairs.values())
-    shares = [2 * shared >= sum(mark.weight for mark in side) for side in (lost, gained)]
-    if donor.kind == "split" and not all(shares):
+    shares = [shared / max(1, sum(mark.weight for mark in side)) for side in (lost, gained)]
+    if donor.kind == "split" and min(shares) < 0.5:
         return {}
-    sure = donor.kind != "renamed" or shared >= _SURELY_MOVED or any(shares)
+    enough = DISTINCTIVE if max(shares) >= 0.75 else _SURELY_RENAMED
+    sure = donor.kind in ("moved", "reverted") or shared >= enough
     return {
         number: Place(donor.revision, donor.path, lost[index].number, sure)
         for number, index in pairs.items()

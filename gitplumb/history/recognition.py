@@ -12,9 +12,8 @@ from gitplumb.checkpoints.reader import Checkpoint
 from gitplumb.git.log import Change, Logged, changes, shallow_commits, walk
 from gitplumb.git.objects import Commit
 from gitplumb.history.shelf import Shelf
-from gitplumb.lines import digest, is_binary, split_lines, weight
+from gitplumb.lines import TELLING, digest, is_binary, split_lines, weight
 
-_TRIVIAL = 4  # lighter lines, such as `end` or `else:`, are no evidence
 # The weight of matching lines that it takes, by the share of a checkpoint's lines that are there.
 _ENOUGH = ((1.0, 12), (0.5, 24), (0.0, 160))
 _CLOCK_SKEW = 60
@@ -118,7 +117,7 @@ class _Comparison:
         return enough or (same_files and evidence > 0)
 
     def _evidence(self, checkpoint: Checkpoint) -> int:
-        return sum(heft for heft in self._shared(checkpoint) if heft > _TRIVIAL)
+        return sum(heft for heft in self._shared(checkpoint) if heft >= TELLING)
 
     def _shared(self, checkpoint: Checkpoint) -> list[int]:
         """The weights of the commit's new lines that the checkpoint's agents wrote too."""

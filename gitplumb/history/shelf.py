@@ -36,6 +36,7 @@ class Shelf(Store):
         self.failures: dict[str, GitplumbError] = {}  # why an ID could not be had
         self._offline = offline
         self._warnings = list(self.settings.warnings)
+        self._obtained: set[str] = set()
         self._loaded: dict[str, Checkpoint] = {}
         self._attributions: dict[str, Attribution | None] = {}
 
@@ -86,9 +87,23 @@ class Shelf(Store):
         missing = {n for n in checkpoint_ids if n not in self.here and n not in self.failures}
         if missing and not self._offline:
             self.failures |= self._fetch(sorted(missing))
+            self._obtained |= missing
             self.refresh()
             for name in missing - self.here.keys() - self.failures.keys():
                 self.failures[name] = GitplumbError(f"the ref of checkpoint {name} is no commit")
+
+    def renewed(self, checkpoint: Checkpoint) -> Checkpoint:
+        """One that was pushed inside its turn may have been completed since it was fetched."""
+        from gitplumb.sync.fetch import fetch_again
+
+        if self._offline or checkpoint.id in self._obtained:
+            return checkpoint
+        try:
+            fetch_again(self, self.settings, checkpoint.location)
+        except GitplumbError as error:
+            self.warn(f"checkpoint {checkpoint.id} may have grown since: {error.message}")
+        self.refresh()
+        return next(iter(self.load([checkpoint.id])), checkpoint)
 
     def catch_up(self) -> None:
         """Fetch all checkpoints, unless that was done since commits were last fetched."""

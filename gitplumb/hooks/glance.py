@@ -3,14 +3,13 @@
 A file keeps only the time of its last change, so the command could otherwise hide a person's.
 """
 
-from gitplumb.capture.sightings import FOLDER, MARK
+from gitplumb.capture.state import LARGEST_SIGHTING, LAST_SIGHTING, SIGHTINGS
 
 # Common commands that cannot change a file by themselves, and so need no copy before them.
 READERS = ("cat", "echo", "git diff", "git log", "git status", "grep", "head", "ls", "pwd", "rg")
 _MOST_LISTED = 3000
 _MOST_COPIED = 40
 _MOST_KEPT = 500
-_LARGEST_COPY = 1024 * 1024
 
 _READING = "|".join(f'"{name} "*' for name in READERS)
 
@@ -25,26 +24,27 @@ plumb_glance() (
     {_READING}) exit ;;
   esac
   cd "${{plumb_at:-.}}" || exit
-  folder=.git/gitplumb/{FOLDER}
+  folder=.git/gitplumb/{SIGHTINGS}
   if [ ! -O .git/gitplumb ]; then
     places=$(git rev-parse --absolute-git-dir --show-toplevel) && cd "${{places#*
 }}" || exit
     folder=${{places%%
-*}}/gitplumb/{FOLDER}
+*}}/gitplumb/{SIGHTINGS}
   fi
-  [ -e "$folder/{MARK}" ] || exit
+  last=$folder/{LAST_SIGHTING}
+  [ -e "$last" ] || exit
   umask 077
   git --no-optional-locks status --porcelain -z -uall --no-renames --ignore-submodules=all |
     tr '\\0' '\\n' | {{
     listed=0 copied=0 number=0
     while [ $((listed += 1)) -le {_MOST_LISTED} ] && IFS= read -r row; do
       file=./${{row#???}}
-      [ -f "$file" ] && [ ! -h "$file" ] && ! [ "$folder/{MARK}" -nt "$file" ] || continue
+      [ -f "$file" ] && [ ! -h "$file" ] && ! [ "$last" -nt "$file" ] || continue
       while [ -e "$folder/$number" ]; do number=$((number + 1)); done
       [ $((copied += 1)) -le {_MOST_COPIED} ] && [ $number -lt {_MOST_KEPT} ] || break
-      {{ printf '%s\\n' "${{file#./}}" && head -c {_LARGEST_COPY} "$file"; }} >"$folder/$number"
+      {{ printf '%s\\n' "${{file#./}}" && head -c {LARGEST_SIGHTING} "$file"; }} >"$folder/$number"
       touch -r "$file" "$folder/$number"
     done
   }}
-  [ -e "$folder/{MARK}" ] && echo >"$folder/{MARK}"
+  [ -e "$last" ] && echo >"$last"
 )"""

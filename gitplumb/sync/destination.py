@@ -41,6 +41,12 @@ class Destination(NamedTuple):
         name = _SEPARATE_TRACKING_NAME if self.separate else self.name
         return f"refs/remotes/{name}/{ids.BRANCH_NAME}"
 
+    @property
+    def identity(self) -> str:
+        """The same for one repository under another remote's name, or by another protocol."""
+        found = parse_address(self.url)
+        return f"{found.host}/{found.path.removesuffix('.git')}" if found else self.url
+
     def reader(self, repo: Repository, patience: Patience) -> Connection:
         return Connection(repo, self.fetch_from, self.name, patience)
 
@@ -99,8 +105,9 @@ def describe(repo: Repository, settings: Settings) -> Description:
     found = resolve(repo, settings)
     with Store(repo, settings.backend) as store:
         waiting = set(unsynced(store, found, ready_refs(repo, settings)))
-        earlier = [] if found.local_only else list(left_behind(repo, found.name))
-        left = len(set(unsynced(store, found, earlier)) - waiting)
+        earlier = [] if found.local_only else list(left_behind(repo, found.identity))
+        # The remote-tracking branch may still be that of the remote's earlier URL.
+        left = len(set(unsynced(store, Destination(), earlier)) - waiting)
     return Description(
         found.name, found.url, found.local_only, found.fix, len(waiting) + left, left
     )

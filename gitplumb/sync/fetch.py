@@ -59,6 +59,13 @@ def obtain(
     return found | _fetch_omitted_files(store, settings, on_branch)
 
 
+def fetch_again(store: Store, settings: Settings, location: Location) -> None:
+    """`git fetch` renews a whole branch, but no single checkpoint. Raises Unreachable."""
+    destination = resolve(store.repo, settings)
+    if destination.name and (location.ref == ids.EXCERPT_REF or not ids.is_branch(location.ref)):
+        _fetch_singly(store, settings, destination, [location.id])
+
+
 def fetch_all(store: Store, settings: Settings, destination: Destination | None = None) -> Fetched:
     """Fetch and merge everything that the destination has. Raises Unreachable."""
     repo = store.repo
@@ -67,7 +74,8 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
         return Fetched([], [])
     connection = destination.reader(repo, Patience.of_command())
     offered, has_branches = advertised(connection)
-    note_delivery(repo, destination.name, offered.keys() & left_behind(repo, destination.name))
+    there = destination.identity
+    note_delivery(repo, there, offered.keys() & left_behind(repo, there))
     sieve = Sieve(store, settings.data_dir)
     sieve.sift_branches()
     tips = list_refs(repo, ids.REF_PREFIX, ids.BRANCH_REF, destination.tracking_ref)
@@ -107,23 +115,10 @@ def _fetch_missing(
         return {
             one: NotFound(f"checkpoint {one} does not exist here: {why}", fix) for one in missing
         }
-    connection = destination.reader(store.repo, Patience.of_command())
     offered: set[str | None] = set()
-
-    def bring(refs: list[str]) -> None:
-        if downloaded := download(store.repo, connection, refs):
-            Reconciler(store, settings, destination).join(downloaded, move_branch=False)
-            offered.update(map(ids.id_of_ref, downloaded))
-
     failure = None
     try:
-        bring([ref for one in missing for ref in _spellings(one)])
-        if on_branch := [one for one in missing if ids.is_hex(one) and one not in offered]:
-            try:
-                offered.update(fetch_excerpt(store, destination, on_branch))
-                Sieve(store, settings.data_dir).sift_branches()
-            except Unreachable:  # it has just answered, so it may only be unable to omit files
-                bring([ids.BRANCH_REF])
+        offered = _fetch_singly(store, settings, destination, missing)
     except Unreachable as error:
         failure = error
 
@@ -135,6 +130,27 @@ def _fetch_missing(
         return Purged(one) if one in offered else NotFound(absent, hint)
 
     return {one: store.locate(one) or why_not(one) for one in missing}
+
+
+def _fetch_singly(
+    store: Store, settings: Settings, destination: Destination, names: list[str]
+) -> set[str | None]:
+    """Returns those that came, if only to be left out as purged. Raises Unreachable."""
+    connection = destination.reader(store.repo, Patience.of_command())
+
+    def bring(refs: list[str]) -> set[str | None]:
+        if downloaded := download(store.repo, connection, refs):
+            Reconciler(store, settings, destination).join(downloaded, move_branch=False)
+        return set(map(ids.id_of_ref, downloaded))
+
+    offered = bring([ref for one in names for ref in _spellings(one)])
+    if on_branch := [one for one in names if ids.is_hex(one) and one not in offered]:
+        try:
+            offered.update(fetch_excerpt(store, destination, on_branch))
+            Sieve(store, settings.data_dir).sift_branches()
+        except Unreachable:  # it has just answered, so it may only be unable to omit files
+            bring([ids.BRANCH_REF])
+    return offered
 
 
 def _fetch_omitted_descriptions(store: Store, connection: Connection) -> None:

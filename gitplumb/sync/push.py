@@ -161,7 +161,7 @@ class _Sender:
                     update_refs(repo, [RefUpdate(tracking, tip, known)])
                 if ids.BRANCH_REF in self._stand_ins:
                     expire_reflogs(repo, [tracking])
-            note_delivery(repo, self._destination.name, self.delivered)
+            note_delivery(repo, self._destination.identity, self.delivered)
 
     def _tips(self, refs: Iterable[str]) -> dict[str, str]:
         names = list(refs)

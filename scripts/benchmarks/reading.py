@@ -9,7 +9,8 @@ EXPLAIN = ("checkpoint", "explain")
 
 def run(bench):
     machine = bench.machine()
-    blame(bench, machine)
+    for mixed in (False, True):
+        blame(bench, machine, mixed)
     repo = machine.repository("reading", files=10)
     repo.gitplumb("configure", "--checkpoint-backend", "branch")
     claude = bench.session(repo, size=int(0.9 * MB))
@@ -55,13 +56,18 @@ def multiply(repo, total):
     return total
 
 
-def blame(bench, machine):
-    repo = machine.repository("blame", files=10)
+def blame(bench, machine, mixed):
+    """`mixed` gives a person the file's start and a line in each commit, which may have moved."""
+    repo = machine.repository(f"blame-{mixed}", files=10)
     claude = bench.session(repo, size=0)
-    text = ""
+    text = "by_hand = True\n" * mixed
+    repo.write("big.py", text)
+    repo.commit()
     for turn in range(50):
         text += "".join(f"value_{turn}_{line} = compute({line})\n" for line in range(40))
         claude.turn(f"Add part {turn}", {"big.py": text})
+        text += f"checked_{turn} = True\n" * mixed
+        repo.write("big.py", text)
         repo.commit()
     authors = [line["author"] for line in repo.json("blame", "big.py")]
     bench.figure("lines that blame gives to the agent", authors.count("agent"), "", at_least=2000)
@@ -73,7 +79,7 @@ def blame(bench, machine):
         }
     )
     bench.report(
-        "blame, 2,000 lines of 50 checkpoints",
+        "blame, 2,000 lines of 50 checkpoints" + ", and a person's" * mixed,
         costs["ours"],
         within=costs["git"].wall + 3 * costs["start"].wall,
         why="git blame and three start-ups",

@@ -185,6 +185,25 @@ def report_flatness(bench, places):
         bench.figure("their CPU time, 50 MB over 0.1 MB", growth, "x", at_most=FLAT)
 
 
+def shell_hook(bench, name, place):
+    """Before a command that only reads, and before one that may write, with one file to copy."""
+    claude = place.claude
+    claude.prompt("Run things")
+
+    def hook(command):
+        return lambda: claude.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+
+    actions = {"ls": hook("ls"), "a script": hook("sh build.sh")}
+    costs = bench.compare(
+        actions, before=lambda: place.repo.write("notes.txt", os.urandom(8).hex())
+    )
+    for command, cost in costs.items():
+        bench.report(f"hook before {command}, {name}", cost)
+    starts = place.machine.starts(actions["a script"])
+    bench.figure(f"its Python starts, {name}", starts.python, at_most=0)
+    claude.stop()
+
+
 def old_sessions(bench):
     places = {number: Workplace(bench, MB // 10) for number in (1, 500 * bench.scale)}
     for number, place in places.items():
@@ -214,4 +233,6 @@ def run(bench):
         bench.report(f"{part}, 0.1 MB session", places[SMALL].cost(part))
     report_flatness(bench, places)
     idle_commit(bench, places[SMALL])
+    for name, shape in (("20 files", SMALL), ("20,000 files", MANY_FILES)):
+        shell_hook(bench, name, places[shape])
     old_sessions(bench)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.claude import TICK
+from tests.support.claude import TICK, Claude
 from tests.support.hooking import script
 from tests.support.plain_git import authors, linked_sessions, stored
 from tests.support.sandbox import Repo
@@ -134,3 +134,85 @@ def test_a_transcript_that_is_written_before_the_turn(repo, claude):
     claude.stop()
     repo.commit()
     assert authors(repo, "a.py") == [claude.id] * 2
+
+
+FUNCTION = "def total_price(items):\n    return sum(item.price for item in items)\n"
+SETTINGS = "".join(f"setting_{number} = read({number})\n" for number in range(20))
+
+
+@pytest.fixture
+def appended(repo, claude):
+    """The agent's function is uncommitted, at the end of a committed file."""
+    repo.write("a.py", SETTINGS)
+    repo.commit()
+    claude.turn("Add.", {"a.py": SETTINGS + FUNCTION})
+
+
+@pytest.mark.parametrize("command", ["rebase", "merge"])
+def test_an_autostash_waits_while_a_conflict_is_resolved(repo, claude, appended, command):
+    for branch in (["-c", "theirs"], ["main"]):
+        repo.git("switch", *branch)
+        repo.write("README.md", f"{branch}\n")
+        repo.git("commit", "-m", "Title", "README.md")
+    repo.git(command, "--autostash", "theirs", check=False)
+    repo.git("add", "README.md")
+    repo.git(command, "--continue", env={"GIT_EDITOR": "true"})
+    repo.commit()
+    assert authors(repo, "a.py")[20:] == [claude.id] * 2
+
+
+def test_a_stash_is_applied_thrown_away_and_popped_after_a_rename(repo, claude, appended):
+    for command in (["stash"], ["stash", "apply"], ["reset", "--hard"]):
+        repo.git(*command)
+        claude.turn("Just talk.")
+    repo.git("mv", "a.py", "b.py")
+    repo.commit()
+    repo.git("stash", "pop")
+    repo.commit()
+    assert authors(repo, "b.py")[20:] == [claude.id] * 2
+
+
+def test_a_stash_that_is_applied_and_committed_is_pending_no_more(repo, claude, appended):
+    for command in (["stash"], ["stash", "apply"]):
+        repo.git(*command)
+        claude.turn("Just talk.")
+    repo.commit()
+    assert linked_sessions(repo) == {claude.id}
+    assert not (repo.path / ".git/gitplumb/pending").exists()
+
+
+def test_little_is_left_of_a_popped_stash(repo, claude):
+    claude.turn("Write.", {"a.py": "kept = 12\nsecond = 2\nthird = 3\n"})
+    repo.git("stash", "-u")
+    claude.turn("Just talk.")
+    repo.git("stash", "pop")
+    repo.write("a.py", "kept = 12\nby_hand = 2\n")
+    repo.commit()
+    assert authors(repo, "a.py") == [claude.id, "human"]
+
+
+def test_an_amend_takes_the_agents_file_out(repo, claude):
+    claude.turn("Write.", {"a.py": FUNCTION})
+    repo.write("b.py", SETTINGS)
+    repo.commit()
+    repo.git("mv", "a.py", "renamed.py")
+    repo.git("commit", "--amend", "-m", "Renamed")
+    assert linked_sessions(repo) == {claude.id}
+    repo.git("reset", "--hard", "HEAD@{1}")
+    repo.git("rm", "a.py")
+    repo.git("commit", "--amend", "-m", "Only mine")
+    assert linked_sessions(repo) == set()
+
+
+def test_later_turns_stay_out_of_a_commit_while_another_session_runs(repo, claude):
+    Claude(repo).prompt("Take your time.")
+    claude.turn("First.", {"a.py": FUNCTION})
+    repo.write("b.py", SETTINGS)
+    repo.commit()
+    claude.turn("Second.", {"c.py": "later = 1\n"})
+    repo.commit()
+    assert [stored(repo, commit).prompts() for commit in ("HEAD~", "HEAD")] == [
+        ["First."],
+        ["Second."],
+    ]
+    assert b"Second." not in stored(repo, "HEAD~").transcript()

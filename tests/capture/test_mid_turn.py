@@ -9,7 +9,7 @@ import pytest
 from gitplumb.capture import shell
 from gitplumb.hooks.glance import READERS
 from tests.support.claude import TICK, Claude
-from tests.support.plain_git import authors
+from tests.support.plain_git import authors, stored
 from tests.support.sandbox import Repo, require
 
 APPEND = "sh -c 'echo generated = $((1 + {0})) >> \"$0\"' {1}"
@@ -67,6 +67,18 @@ def test_the_agent_renames_what_both_wrote(repo, claude):
     repo.commit()
     assert authors(repo, "b.py") == [claude.id, "human"]
     assert repo.json("why", "b.py:1")["edit"]["tool"] == "Write"
+
+
+def test_a_script_deletes_a_line_beyond_what_was_copied(repo, claude):
+    text = "".join(f"row {number} {'x' * 100}\n" for number in range(12_000))
+    repo.write("large.txt", text)
+    repo.commit()
+    claude.prompt("Trim.")
+    by_hand(repo, "large.txt", "by hand\n" + text)
+    claude.shell("sh -c 'sed -i 11900d large.txt'")
+    claude.stop()
+    repo.commit()
+    assert stored(repo).json()["files_touched"] == ["large.txt"]
 
 
 def test_an_agent_in_a_subfolder_of_a_linked_work_tree(repo):

@@ -118,6 +118,27 @@ def test_a_new_file_that_shares_a_line_with_a_stash_is_the_users(repo, claude, e
     assert linked_sessions(tree) == set()
 
 
+def test_a_line_that_a_running_turn_took_back_is_the_users_elsewhere(repo, claude):
+    side = add_tree(repo)
+    claude.prompt("Import.")
+    claude.edit("README.md", "# App\n", "# App\nimport logging\n")
+    claude.edit("README.md", "import logging\n", "import structlog\n")
+    side.write("README.md", "# App\nimport logging\n")
+    side.commit()
+    assert linked_sessions(side) == set()
+
+
+def test_a_small_part_of_a_stash_is_kept_elsewhere(repo, claude):
+    kept = "def total_price(items):\n    return sum(items)\n"
+    claude.turn("Write.", {"new.py": kept + WORK["new.py"]})
+    repo.git("stash", "-u")
+    side = add_tree(repo)
+    side.git("stash", "pop")
+    side.write("new.py", kept)
+    side.commit()
+    assert authors(side, "new.py") == [claude.id] * 2
+
+
 def test_what_an_agent_generates_anew_is_its_own(repo, claude):
     side = add_tree(repo)
     other = Claude(side)

@@ -50,6 +50,42 @@ def test_a_function_moves_to_another_file_and_then_within_it(repo, claude, writt
         )
 
 
+def test_why_follows_a_blank_line_as_blame_does(repo, claude, written):
+    repo.write("README.md", FUNCTION)
+    repo.write("old.py", BY_HAND)
+    repo.commit()
+    assert repo.json("why", "README.md:3")["commit"] == written
+
+
+def test_an_agents_script_moves_the_users_function(repo, claude):
+    repo.write("old.py", BY_HAND + FUNCTION)
+    repo.commit()
+    claude.prompt("Move it.")
+    claude.shell("tail -4 old.py >> README.md && sed -i '21,$d' old.py")
+    claude.stop()
+    repo.commit()
+    assert authors(repo, "README.md") == ["human"] * 5
+    assert linked_sessions(repo) == {claude.id}
+
+
+@pytest.mark.parametrize("step", ["merge", "rename"])
+def test_a_removal_is_reverted_after_another_step(repo, claude, step):
+    claude.turn("Add prices.", {"a.py": BY_HAND + FUNCTION})
+    repo.commit()
+    repo.git("switch", "-c", "topic")
+    repo.write("a.py", BY_HAND)
+    removal = repo.commit()
+    if step == "merge":
+        repo.git("switch", "main")
+        repo.git("merge", "--no-ff", "--no-edit", "topic")
+        repo.git("revert", "--no-edit", "-m1", "HEAD")
+    else:
+        repo.git("mv", "a.py", "b.py")
+        repo.commit()
+        repo.git("revert", "--no-edit", removal)
+    assert authors(repo, "a.py" if step == "merge" else "b.py")[20:] == [claude.id] * 4
+
+
 def test_a_revert_brings_lines_back_with_their_author(repo, claude, written):
     for _ in range(2):
         repo.git("revert", "--no-edit", "HEAD")

@@ -186,3 +186,22 @@ def test_a_session_that_comes_back_counts_a_teammates_turn_once(repo, claude, ot
     claude.turn("Third.", {"c.py": "third = 3\n"})
     repo.commit()
     assert calls(repo) == calls(clone) == 2
+
+
+@pytest.mark.parametrize("backend", ["refs", "branch"])
+def test_a_checkpoint_that_was_fetched_inside_its_turn_is_fetched_again(
+    repo, claude, machine, other_machine, backend
+):
+    repo.gitplumb("configure", "--checkpoint-backend", backend)
+    repo.commit("Choose", "--allow-empty")
+    machine.git("init", "--quiet", "--bare", "remote.git")
+    repo.git("remote", "add", "origin", machine.path / "remote.git")
+    repo.git("push", "origin", "main")
+    claude.prompt("Write and push.")
+    claude.write("a.py", "by_agent = 1\n")
+    claude.shell("git add -A && git commit -m Work && git push origin main")
+    clone = other_machine.clone(f"file://{machine.path}/remote.git", "app", "--single-branch")
+    clone.gitplumb("checkpoint", "explain")
+    claude.stop("The last words.")
+    (resumed,) = clone.json("session", "resume", "main")
+    assert "The last words." in Path(resumed["path"]).read_text()

@@ -85,3 +85,13 @@ def test_status_counts_what_only_an_earlier_destination_has(team):
     dev.run("sh", "-c", status["notes"][0].split("`")[1])
     dev.gitplumb("sync")
     assert dev.json("status")["sync"]["unsynced"] == 0 and stored(new) == stored(dev)
+
+
+def test_a_destination_is_known_by_its_address_and_not_its_name(team):
+    dev = team.first
+    dev.checkpoint({"s": ["a"]})
+    dev.push()
+    dev.git("remote", "rename", "origin", "forge")
+    assert dev.json("status")["sync"]["unsynced"] == 0
+    dev.git("remote", "set-url", "forge", team.host.create("acme/new").path)
+    assert dev.json("status")["sync"]["unsynced"] == 1
