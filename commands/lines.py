@@ -1,6 +1,7 @@
 """`why` and `blame`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -127,12 +128,18 @@ def _annotated(found: Sequence["Origin"]) -> Iterator[str]:
     width = len(str(len(found)))
     room = 32 if any(origin.verdict.prompt for origin in found) else 0
     previous = None
+
+    @cache
+    def margin(commit: str, author: str) -> str:
+        return joined(
+            styled(f"{commit[:8] or '-':<9}", "yellow"), styled(f"{author:<8}", _STYLES[author])
+        )
+
     for line, _, verdict in found:
         prompt = one_line(verdict.prompt or "", room) if verdict.prompt != previous else ""
         previous = verdict.prompt
         yield joined(
-            styled(f"{line.source.commit[:8] or '-':<9}", "yellow"),
-            styled(f"{verdict.author:<8}", _STYLES[verdict.author]),
+            margin(line.source.commit, verdict.author),
             styled(f"{prompt:<{room}} {line.number:>{width}} ", "dim"),
             line.text.decode(errors="replace"),
         )

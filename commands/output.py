@@ -46,7 +46,7 @@ def styled(text: str, style: str) -> Line:
 
 def joined(*parts: str) -> Line:
     """Plain and styled parts as one line."""
-    return Line("".join(part if isinstance(part, Line) else inert(part) for part in parts))
+    return Line("".join([part if isinstance(part, Line) else inert(part) for part in parts]))
 
 
 def say(*parts: str) -> None:

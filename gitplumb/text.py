@@ -7,7 +7,7 @@ _VISIBLE = {code: repr(chr(code))[1:-1] for code in _CONTROLS if chr(code) not i
 
 def inert(text: str) -> str:
     """The text with control characters spelled out."""
-    return text.replace("\r\n", "\n").translate(_VISIBLE)
+    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_VISIBLE)
 
 
 def one_line(text: str, width: int = 72) -> str:

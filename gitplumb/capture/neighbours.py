@@ -5,7 +5,7 @@ The other tree's state is only read, so no hook waits for another's lock.
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -32,19 +32,34 @@ from gitplumb.lines import DISTINCTIVE, align, digest
 Claims = list[tuple[str, Owner]]
 
 
-def neighbours(repo: Repository, has_stash: bool) -> list["Neighbour"]:
-    found = []
-    for tree in places.other_trees(repo):
-        pending = places.flag_path(tree, PENDING_FLAG)
-        if places.is_removed(tree) and not has_stash and os.path.exists(pending):
-            places.announce_departure(tree)  # no hook of its own is left to do that
-            remove(pending)
-        if os.path.exists(state_path(capture_dir(tree))):
-            found.append(Neighbour(tree))
-    return found
+class Neighbours:
+    def __init__(
+        self, repo: Repository, session_here: Callable[[str], Session], *, has_stash: bool
+    ) -> None:
+        self._session_here = session_here
+        self._trees = []
+        for tree in places.other_trees(repo):
+            pending = places.flag_path(tree, PENDING_FLAG)
+            if places.is_removed(tree) and not has_stash and os.path.exists(pending):
+                places.announce_departure(tree)  # no hook of its own is left to do that
+                remove(pending)
+            if os.path.exists(state_path(capture_dir(tree))):
+                self._trees.append(_Neighbour(tree))
+
+    def owners_of(self, step: Step, keys: Collection[str]) -> dict[str, Owner]:
+        """For those of the step's lines that came from another tree, and are not a person's."""
+        found: dict[str, Owner] = {}
+        for tree in self._trees:
+            known = tree.recognise(step).items()
+            theirs = {
+                key: owner for key, owner in known if owner and key in keys and key not in found
+            }
+            ours = {o: tree.introduce(o, self._session_here) for o in sorted(set(theirs.values()))}
+            found |= {key: ours[owner] for key, owner in theirs.items()}
+        return found
 
 
-class Neighbour:
+class _Neighbour:
     def __init__(self, tree: Repository) -> None:
         self._tree, self._folder = tree, capture_dir(tree)
         self._state = read_state(self._folder)

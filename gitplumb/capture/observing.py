@@ -27,7 +27,7 @@ _MOST_DROPPED_TIPS = 5
 
 def observe(tracker: Tracker, *, mixed: bool = False) -> Status:
     tracker.read_transcripts()
-    status = read_status(tracker.repo)
+    status = read_status(tracker.status_run())
     snapshot = tracker.snapshots.take(status, tracker.state["snapshot"])
     _follow_head(tracker, status, snapshot)
     _follow_stashes(tracker, status.branch)

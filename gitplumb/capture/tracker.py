@@ -5,12 +5,12 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gitplumb.capture import owners, places
-from gitplumb.capture.calls import Witness, is_spent
+from gitplumb.capture.calls import FILE_CLOCK_LAG, Witness, is_spent
 from gitplumb.capture.contents import open_parts
 from gitplumb.capture.ledger import (
     Ledger,
@@ -41,11 +41,11 @@ from gitplumb.capture.state import (
 )
 from gitplumb.files import locked, remove, touch
 from gitplumb.git.repository import Repository
-from gitplumb.git.worktree import Difference, Status
+from gitplumb.git.worktree import Difference, Status, StatusRun
 from gitplumb.settings.layers import Settings
 
 if TYPE_CHECKING:
-    from gitplumb.capture.neighbours import Neighbour
+    from gitplumb.capture.neighbours import Neighbours
     from gitplumb.checkpoints.store import Store
 
 _ABANDONED_SECONDS = 12 * 3600
@@ -53,10 +53,12 @@ _UNFINISHED_OPERATIONS = ("MERGE_MSG", "MERGE_HEAD", "SQUASH_MSG", "rebase-merge
 
 
 @contextmanager
-def tracking(repo: Repository, settings: Settings | None) -> Iterator["Tracker"]:
+def tracking(
+    repo: Repository, settings: Settings | None, early: StatusRun | None = None
+) -> Iterator["Tracker"]:
     """Hold the work tree's lock, and save the state unless the block fails."""
     with locked(os.path.join(places.make_capture_dir(repo), "capture.lock")):
-        tracker = Tracker(repo, settings)
+        tracker = Tracker(repo, settings, early)
         try:
             with tracker.snapshots.objects:
                 yield tracker
@@ -67,7 +69,9 @@ def tracking(repo: Repository, settings: Settings | None) -> Iterator["Tracker"]
 
 
 class Tracker:
-    def __init__(self, repo: Repository, settings: Settings | None) -> None:
+    def __init__(
+        self, repo: Repository, settings: Settings | None, early: StatusRun | None
+    ) -> None:
         """Without valid settings, lines are still followed, but no checkpoint is written."""
         self.repo = repo
         self.settings = settings
@@ -78,6 +82,7 @@ class Tracker:
         self.shelves = Shelves(repo, self.state, self.snapshots, not places.other_trees(repo))
         self.expects_arrivals = places.may_have_arrivals(repo)
         self.sightings = Sightings(self.folder, repo.root)
+        self._early = early
         self._has_looked = False
         self._moved: dict[str, list[str]] = {}
         self.warnings: list[str] = []
@@ -90,6 +95,14 @@ class Tracker:
         if session_id not in self._sessions:
             self._sessions[session_id] = Session(self.folder, session_id)
         return self._sessions[session_id]
+
+    def status_run(self) -> StatusRun:
+        """One that began before the lock was held will do, unless another hook came between."""
+        early, self._early = self._early, None
+        with suppress(FileNotFoundError):
+            if early and os.path.getmtime(state_path(self.folder)) + FILE_CLOCK_LAG < early.started:
+                return early
+        return StatusRun(self.repo)
 
     def store(self) -> "Store":
         from gitplumb.checkpoints.store import Store  # most hooks touch no checkpoint
@@ -297,20 +310,18 @@ class Tracker:
         """Owners for the lines that nothing here explains. They count as inherited from now on."""
         unexplained = {key for key, owner in verdicts.items() if owners.kind_of(owner) != AGENT}
         unexplained -= step.inherited.keys()
-        found: dict[str, Owner] = {}
-        for neighbour in self._neighbours if unexplained and self.expects_arrivals else ():
-            theirs = {k: o for k, o in neighbour.recognise(step).items() if k in unexplained and o}
-            ours = {o: neighbour.introduce(o, self.session) for o in sorted(set(theirs.values()))}
-            found |= {key: ours[owner] for key, owner in theirs.items()}
-            unexplained -= found.keys()
+        if not (unexplained and self.expects_arrivals):
+            return {}
+        found = self._neighbours.owners_of(step, unexplained)
         step.inherited.update(found)
         return found
 
     @cached_property
-    def _neighbours(self) -> list["Neighbour"]:
-        from gitplumb.capture.neighbours import neighbours
+    def _neighbours(self) -> "Neighbours":
+        from gitplumb.capture.neighbours import Neighbours
 
-        return neighbours(self.repo, self.snapshots.objects.read("refs/stash") is not None)
+        has_stash = self.snapshots.objects.read("refs/stash") is not None
+        return Neighbours(self.repo, self.session, has_stash=has_stash)
 
     def _witnesses(self, case: Case) -> list[Witness]:
         return [

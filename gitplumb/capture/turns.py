@@ -56,7 +56,11 @@ def begin_turn(tracker: Tracker, agent: str, call: HookCall) -> None:
 def end_turn(tracker: Tracker, agent: str, call: HookCall) -> Session:
     state, session = tracker.state, _introduce(tracker, agent, call)
     turn = state["turns"].get(session.id)
-    if call.moment == "turn_end" and (not turn or turn["ended"] or turn["guest"]):
+    unannounced = False
+    if call.moment == "session_end" and not session.record["turns"]:
+        session.catch_up(keep_earlier_calls=False)  # some headless runs fire no other hook
+        unannounced = session.record["last_prompt"] is not None
+    if unannounced or (call.moment == "turn_end" and (not turn or turn["ended"] or turn["guest"])):
         turn = join_turn(tracker, session)
     if turn and not turn["ended"]:
         turn["ended"] = True

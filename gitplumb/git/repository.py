@@ -59,15 +59,7 @@ class Git:
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> bytes:
-        process = self.start(*arguments, env=env)
-        try:
-            output, errors = process.communicate(stdin)
-        except BaseException:
-            process.terminate()
-            raise
-        if process.returncode:
-            raise GitError(arguments, errors)
-        return output
+        return finish(self.start(*arguments, env=env), arguments, stdin)
 
     def ask(self, *arguments: str) -> str | None:
         """A one-value answer, or None where git answers by failing."""
@@ -118,6 +110,20 @@ class Repository(Git):
             return cls.find(path)
         except NotARepository:
             return None
+
+
+def finish(
+    process: "subprocess.Popen[bytes]", arguments: Sequence[str], stdin: bytes = b""
+) -> bytes:
+    """The output of a git that was started with these arguments."""
+    try:
+        output, errors = process.communicate(stdin)
+    except BaseException:
+        process.terminate()
+        raise
+    if process.returncode:
+        raise GitError(arguments, errors)
+    return output
 
 
 def _is_plain_work_tree(folder: str) -> bool:

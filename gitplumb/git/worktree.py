@@ -6,10 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitplumb.git.objects import GITLINK_MODE, quoted_path
-from gitplumb.git.repository import Repository, fields
+from gitplumb.git.repository import Repository, fields, finish
 
 # A file's mode and blob, as "100644 <ID>"; empty where there is no file.
 Content = str
+
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "-uall", "--branch"),
+    *("--no-ahead-behind", "--no-renames", "--ignore-submodules=all"),
+)
 
 
 class Difference(NamedTuple):
@@ -45,12 +50,19 @@ def blob_of(file: Content) -> str:
     return file.partition(" ")[2]
 
 
-def read_status(repo: Repository) -> Status:
+class StatusRun:
+    """`git status`, which may run while its caller does something else."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.started = time.time()
+        self.process = repo.start(*_STATUS)
+
+
+def read_status(run: StatusRun) -> Status:
     """Against the index that Git named to a hook: `commit -a` and `commit PATH` use their own."""
-    options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all")
     headers = {}
-    status = Status(time.time(), "", "", {}, {}, [], {})
-    for row in fields(repo.run("status", "--porcelain=v2", "-z", "-uall", *options)):
+    status = Status(run.started, "", "", {}, {}, [], {})
+    for row in fields(finish(run.process, _STATUS)):
         if row[0] == "#":
             key, _, value = row[2:].partition(" ")
             headers[key] = "" if value in ("(initial)", "(detached)") else value

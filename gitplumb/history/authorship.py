@@ -214,7 +214,7 @@ class _Case:
     ) -> dict[int, Verdict]:
         claims = {}
         for file in self._recorded_files(attribution, set(digests.values())):
-            paired = self._paired(file)
+            paired = self._paired(checkpoint, file, digests)
             not_human = {line.digest for line in file.lines if line.author.kind != HUMAN}
             for number, line in digests.items():
                 author = paired[number].author if number in paired else None
@@ -241,9 +241,15 @@ class _Case:
             if alike and not self._shelf.objects.read(f"{self._source.commit}:{path}"):
                 yield file
 
-    def _paired(self, file: FileLines) -> dict[int, Line]:
-        if file.blob == self._blob.oid:
-            return {line.number: line for line in file.lines}
+    def _paired(
+        self, checkpoint: Checkpoint, file: FileLines, digests: dict[int, str]
+    ) -> dict[int, Line]:
+        by_number = {line.number: line for line in file.lines}
+        # This spares reading the file as of each commit.
+        made_for_it = self._shelf.index.anchors(checkpoint.id)[:1] == [self._source.commit]
+        fits = all(n in by_number and by_number[n].digest == line for n, line in digests.items())
+        if (made_for_it and fits) or file.blob == self._blob.oid:
+            return by_number
         if self._shallow:
             return {}
         recorded = [Mark(line.number, line.digest) for line in file.lines]

@@ -32,7 +32,8 @@ class _Donor(NamedTuple):
 
     revision: str  # which still has them
     path: str
-    rest: str  # the blob that was left of it
+    whole: str  # its blob there
+    rest: str  # and what was left of that
     kind: str  # "moved", "renamed", "split" for a rename over two commits, or "reverted"
 
 
@@ -47,6 +48,7 @@ def earlier_places(
     wanted += [oid for oid in undone if (one := shelf.objects.commit(oid)) and one.oid == oid]
     changed = changes(shelf.repo, [*dict.fromkeys(wanted)])
     places: dict[int, Place] = {}
+    partial = is_partial(shelf.repo)
     for source in sources:
         around = {} if source.previous else nearby[source.commit]
         likely: list[_Donor] = []
@@ -56,7 +58,7 @@ def earlier_places(
             (likely if is_likely else others).append(donor)
         found: dict[int, Place] = {}
         # A partial clone would fetch each file that is read.
-        for donor in (likely if is_partial(shelf.repo) else likely + others)[:_MOST_DONORS]:
+        for donor in (likely if partial else likely + others)[:_MOST_DONORS]:
             for number, place in _from_donor(shelf, source, asked[source], donor).items():
                 if number not in found or place.sure > found[number].sure:
                     found[number] = place
@@ -89,23 +91,25 @@ def _donors(
     for oid in _reverted(commit):
         undone = [change for change in changed.get(oid, ()) if change.old]
         if oid in changed and not undone:  # a merge, which lists no changes
-            yield _Donor(f"{oid}^", source.path, f"{oid}:{source.path}", "reverted")
+            sides = f"{oid}^:{source.path}", f"{oid}:{source.path}"
+            yield _Donor(f"{oid}^", source.path, *sides, "reverted")
         # The file may have been renamed since.
         for change in [change for change in undone if change.old_path == source.path] or undone:
-            yield _Donor(f"{oid}^", change.old_path, change.new, "reverted")
+            yield _Donor(f"{oid}^", change.old_path, change.old, change.new, "reverted")
     for change in changed[commit.oid]:
         if change.old:
             kind = "moved" if change.new or source.previous else "renamed"
-            yield _Donor(commit.parents[0], change.old_path, change.new, kind)
+            yield _Donor(commit.parents[0], change.old_path, change.old, change.new, kind)
     for oid, revision in around.items():
-        yield from (_Donor(revision, c.path, "", "split") for c in changed[oid] if not c.new)
+        for path in (change.path for change in changed[oid] if not change.new):
+            yield _Donor(revision, path, f"{revision}:{path}", "", "split")
 
 
 def _from_donor(
     shelf: Shelf, source: Source, asked: Sequence[BlamedLine], donor: _Donor
 ) -> dict[int, Place]:
     """By the lines' numbers in `source`."""
-    old = shelf.objects.blob(f"{donor.revision}:{donor.path}") or b""
+    old = shelf.objects.blob(donor.whole) or b""
     shared_weights = [weight(one.text) for one in asked if one.text in old]
     is_telling = max(shared_weights, default=0) >= TELLING
     # A trivial line that is asked about alone may be part of a stretch that moved.

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 
 from gitplumb.agents import registry
 from gitplumb.agents.base import Agent, HookCall
@@ -47,19 +48,25 @@ def _capture(
     call: HookCall,
     user_dir: str,
 ) -> None:
+    from gitplumb.git.worktree import StatusRun
+
+    # In a large work tree, Git has its answer sooner if it works while these load.
+    early = None
+    with suppress(GitplumbError):  # this is reported below, once the session is in the queue
+        early = None if call.moment == "session_end" else StatusRun(repo)
     from gitplumb.capture.publishing import archive_later, delivered_refs
     from gitplumb.capture.tracker import tracking
     from gitplumb.capture.turns import begin_turn, edited_folders, end_turn, has_pushed
 
     if call.moment == "prompt":
-        with tracking(repo, settings) as tracker:
+        with tracking(repo, settings, early) as tracker:
             begin_turn(tracker, agent.name, call)
         invocation.warnings += tracker.warnings
         return
     try:
         archive_later(user_dir, agent.name, call, repo.root)
     finally:  # a data directory that is full or read-only must not cost the turn
-        with tracking(repo, settings) as tracker:
+        with tracking(repo, settings, early) as tracker:
             unfinished = delivered_refs(tracker)
             session = end_turn(tracker, agent.name, call)
     invocation.warnings += tracker.warnings

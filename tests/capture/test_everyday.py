@@ -216,3 +216,12 @@ def test_later_turns_stay_out_of_a_commit_while_another_session_runs(repo, claud
         ["Second."],
     ]
     assert b"Second." not in stored(repo, "HEAD~").transcript()
+
+
+def test_a_session_whose_only_hook_is_its_end(repo, claude):
+    claude.record("user", {"role": "user", "content": "Write."})
+    claude.write("a.py", FUNCTION)
+    repo.write("b.py", SETTINGS)
+    claude.hook("SessionEnd")
+    repo.commit()
+    assert (stored(repo).prompts(), stored(repo).json()["files_touched"]) == (["Write."], ["a.py"])
