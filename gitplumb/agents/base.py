@@ -8,8 +8,11 @@ from gitplumb.agents.events import Reading, Usage
 from gitplumb.files import Json
 
 Moment = Literal["prompt", "turn_end", "session_end"]
-# What agents call the hook before a tool. The launcher answers these without Python.
-ShellEvent = Literal["PreToolUse", "BeforeTool", "preToolUse", "tool.execute.before", "tool_call"]
+# What agents call the hooks before and after a tool. The launcher answers these without Python.
+ShellEvent = Literal[
+    "PreToolUse", "PostToolUse", "PostToolUseFailure", "BeforeTool", "AfterTool", "preToolUse",
+    "postToolUse", "tool.execute.before", "tool.execute.after", "tool_call", "tool_result",
+]  # fmt: skip
 Scope = Literal["project", "personal", "user"]
 
 
@@ -72,12 +75,12 @@ class Agent(Source):
     chunked = True  # whether Entire's reader can join this agent's transcript from line chunks
     tested = True  # against the real program
     events: Mapping[str, Moment]
-    before_shell: ShellEvent | None = None  # None if its transcripts do not time commands
+    shell_events: tuple[ShellEvent, ...] = ()  # none if its transcripts do not time commands
     trust_step = ""  # what the user must do before the hooks fire
 
     @property
     def hooked_events(self) -> list[str]:
-        return [*self.events, *filter(None, [self.before_shell])]
+        return [*self.events, *self.shell_events]
 
     @abstractmethod
     def parse_hook(self, event: str, payload: Json, env: Mapping[str, str]) -> HookCall | None:

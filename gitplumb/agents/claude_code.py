@@ -176,6 +176,7 @@ class ClaudeCode(JsonHooksAgent):
     program = "claude"
     trust_step = "trust the folder when Claude Code asks"
     project_hooks = ".claude/settings.json"
+    shell_events = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
     personal_hooks = ".claude/settings.local.json"
 
     def user_hooks(self) -> str:

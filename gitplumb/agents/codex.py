@@ -57,7 +57,7 @@ class Codex(JsonHooksAgent):
     name = "codex"
     display_name = "Codex"
     program = "codex"
-    trust_step = "trust the folder, then approve the four hooks with /hooks in Codex"
+    trust_step = "trust the folder, then approve the hooks with /hooks in Codex"
     project_hooks = ".codex/hooks.json"
 
     def user_hooks(self) -> str:

@@ -121,7 +121,7 @@ class CopilotCli(JsonHooksAgent):
         "agentStop": "turn_end",
         "sessionEnd": "session_end",
     }
-    before_shell = "preToolUse"
+    shell_events = ("preToolUse", "postToolUse")
     shell_tool = "bash"
 
     def user_hooks(self) -> str:

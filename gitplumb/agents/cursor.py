@@ -47,7 +47,7 @@ class Cursor(JsonHooksAgent):
         "stop": "turn_end",
         "sessionEnd": "session_end",
     }
-    before_shell = None
+    shell_events = ()
 
     def user_hooks(self) -> str:
         return _home("hooks.json")

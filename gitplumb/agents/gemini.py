@@ -237,7 +237,7 @@ class Gemini(JsonHooksAgent):
         "AfterAgent": "turn_end",
         "SessionEnd": "session_end",
     }
-    before_shell = "BeforeTool"
+    shell_events = ("BeforeTool", "AfterTool")
     shell_tool = "run_shell_command"
 
     def user_hooks(self) -> str:

@@ -29,7 +29,7 @@ class JsonHooksAgent(Agent):
     """The defaults follow Claude Code, whose layout and payloads most agents have adopted."""
 
     events = CLAUDE_EVENTS
-    before_shell: ShellEvent | None = "PreToolUse"
+    shell_events: tuple[ShellEvent, ...] = ("PreToolUse", "PostToolUse")
     shell_tool = "Bash"
     project_hooks: str  # relative to the work tree
     personal_hooks = ""
@@ -64,7 +64,7 @@ class JsonHooksAgent(Agent):
             settings.update(self.preamble)
         hooks = settings.setdefault("hooks", {}) if self.is_nested(settings) else settings
         for event in self.hooked_events:
-            matcher = {"matcher": self.shell_tool} if event == self.before_shell else {}
+            matcher = {"matcher": self.shell_tool} if event in self.shell_events else {}
             entries, ours = hooks.get(event, []), matcher | self.hook_entry(event, command(event))
             others = _without_ours(entries, event)
             # Left in place if it is there: Codex ties a hook's approval to its position.

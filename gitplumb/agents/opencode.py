@@ -28,15 +28,17 @@ export const Gitplumb = async ({ client, directory }) => {
   const report = (event, id, prompt) => {
     if (id && roots.get(id) === id) tell(event, { session_id: id, cwd: directory, prompt });
   };
+  const around = (event, tool, args) => {
+    if (tool === "bash") tell(event, { cwd: directory, command: args?.command });
+  };
   return {
     "chat.message": async ({ sessionID }, { parts }) => {
       await rootOf(sessionID);
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       report("chat.message", sessionID, typed.map((part) => part.text).join("\\n"));
     },
-    "tool.execute.before": async ({ tool }, { args }) => {
-      if (tool === "bash") tell("tool.execute.before", { cwd: directory, command: args?.command });
-    },
+    "tool.execute.before": async ({ tool }, { args }) => around("tool.execute.before", tool, args),
+    "tool.execute.after": async ({ tool, args }) => around("tool.execute.after", tool, args),
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.GITPLUMB_OPENCODE_SESSION_ID = await rootOf(sessionID);
     },
@@ -205,7 +207,7 @@ class OpenCode(PluginAgent):
         "session.idle": "turn_end",
         "dispose": "session_end",
     }
-    before_shell = "tool.execute.before"
+    shell_events = ("tool.execute.before", "tool.execute.after")
     _copies = Copies("opencode")
 
     def user_plugins(self) -> str:

@@ -32,7 +32,7 @@ _PLUGIN = """
 export default function (pi) {
   for (const name of Object.keys(COMMANDS)) {
     pi.on(name, async (event, { cwd, sessionManager }) => {
-      if (name === "tool_call") {
+      if (name.startsWith("tool_")) {
         if (event.toolName === "bash") tell(name, { cwd, command: event.input?.command });
         return;
       }
@@ -135,7 +135,7 @@ class Pi(PluginAgent):
         "agent_settled": "turn_end",
         "session_shutdown": "session_end",
     }
-    before_shell = "tool_call"
+    shell_events = ("tool_call", "tool_result")
 
     def user_plugins(self) -> str:
         return _home("extensions")

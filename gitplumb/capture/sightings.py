@@ -1,4 +1,4 @@
-"""Copies of changed files that a hook took before a turn's shell commands.
+"""Copies of changed files that a hook took before and after a turn's shell commands.
 
 Each starts with a line that holds the path, and has the file's time of change as its own.
 """

@@ -18,7 +18,7 @@ PLANNED_FLAG = "planned"
 DEFERRED_FLAG = "trailers-deferred"
 ARRIVAL_FLAG = "arrival"  # raised by another work tree, whose lines may have come here
 
-# The folder of the copies that a hook takes before shell commands.
+# The folder of the copies that a hook takes around shell commands.
 SIGHTINGS = "sightings"
 LAST_SIGHTING = "last"  # exists while a turn runs; only files that changed after it are copied
 LARGEST_SIGHTING = 1024 * 1024

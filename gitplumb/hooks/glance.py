@@ -1,12 +1,16 @@
-"""The `sh` that copies newly changed files before an agent's shell command runs.
+"""The `sh` that copies newly changed files before and after an agent's shell command.
 
-A file keeps only the time of its last change, so the command could otherwise hide a person's.
+A file keeps only the time of its last change, so a person's and a script's could hide each other.
 """
 
 from gitplumb.capture.state import LARGEST_SIGHTING, LAST_SIGHTING, SIGHTINGS
 
-# Common commands that cannot change a file by themselves, and so need no copy before them.
-READERS = ("cat", "echo", "git diff", "git log", "git status", "grep", "head", "ls", "pwd", "rg")
+# Common commands that are the author of nothing, and so need no copies.
+READERS = (
+    *"cat echo grep head ls mkdir pwd pytest rg sleep tail true wc".split(),
+    *(f"git {verb}" for verb in ("add", "diff", "log", "show", "status")),
+    *(f"{tool} test" for tool in ("cargo", "go", "npm")),
+)
 _MOST_LISTED = 3000
 _MOST_COPIED = 40
 _MOST_KEPT = 500

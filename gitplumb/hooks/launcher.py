@@ -32,7 +32,7 @@ plumb_has_work() {{
 }}
 [ "$1" != git ] || plumb_has_work "$@" || exit 0
 {glance}
-case ${{{probe}-}}$1:${{3-}} in {before_shell})
+case ${{{probe}-}}$1:${{3-}} in {shell_events})
   [ "${{4-}}" = --global ] || plumb_glance >/dev/null 2>&1
   exit 0 ;;
 esac
@@ -117,7 +117,7 @@ def _script(python: str, main: str) -> bytes:
             conditions=conditions,
             glance=glance.FUNCTION,
             probe=PROBE_VARIABLE,
-            before_shell="|".join(f"agent:{event}" for event in get_args(ShellEvent)),
+            shell_events="|".join(f"agent:{event}" for event in get_args(ShellEvent)),
             missed=MISSED,
         )
     )

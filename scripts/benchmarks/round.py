@@ -186,7 +186,7 @@ def report_flatness(bench, places):
 
 
 def shell_hook(bench, name, place):
-    """Before a command that only reads, and before one that may write, with one file to copy."""
+    """One of the two hooks of a command that only reads, and of a script, with a file to copy."""
     claude = place.claude
     claude.prompt("Run things")
 
@@ -198,7 +198,7 @@ def shell_hook(bench, name, place):
         actions, before=lambda: place.repo.write("notes.txt", os.urandom(8).hex())
     )
     for command, cost in costs.items():
-        bench.report(f"hook before {command}, {name}", cost)
+        bench.report(f"one hook of {command}, {name}", cost)
     starts = place.machine.starts(actions["a script"])
     bench.figure(f"its Python starts, {name}", starts.python, at_most=0)
     claude.stop()

@@ -31,6 +31,7 @@ def test_enable_and_uninstall_keep_the_comments_in_gemini_clis_settings(plain_re
         "AfterAgent": 1,
         "SessionEnd": 1,
         "BeforeTool": 1,
+        "AfterTool": 1,
     }
     assert all(comment in enabled for comment in COMMENTS)
     assert plain_repo.json("status")["problems"] == []

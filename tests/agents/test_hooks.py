@@ -55,7 +55,7 @@ def test_odd_payloads_are_ignored(name):
 def test_installing_is_repeatable_and_leaves_nothing(name):
     agent = registry.agent(name)
     content = agent.with_hooks(None, command)
-    count = 3 if name == "cursor" else 4
+    count = {"cursor": 3, "claude-code": 6}.get(name, 5)
     assert content.count(b"gitplumb hook agent") == count
     assert agent.with_hooks(content, command) == content
     moved = agent.with_hooks(content, lambda event: f"/opt/{command(event)}")

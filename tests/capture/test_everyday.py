@@ -71,16 +71,6 @@ def test_the_agent_stashes_to_test_without_its_work(repo, claude):
     assert linked_sessions(repo) == {claude.id}
 
 
-def test_a_generated_file_that_the_user_then_edits_is_nobodys_for_sure(repo, claude):
-    claude.prompt("Generate.")
-    claude.write("generate.sh", GENERATE)
-    claude.shell("sh generate.sh")
-    repo.write("out.py", repo.read("out.py") + "by_hand = 1\n")
-    claude.stop()
-    repo.commit()
-    assert authors(repo, "out.py") == ["unknown"] * 2
-
-
 def test_a_reset_that_leaves_a_teammates_lines_uncommitted(repo, claude):
     repo.git("switch", "-c", "theirs")
     repo.write("theirs.py", "by_a_teammate = 1\n")

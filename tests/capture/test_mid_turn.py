@@ -35,6 +35,27 @@ def test_a_script_adds_to_the_users_edit(repo, claude, name):
     assert copies(repo) == []
 
 
+@pytest.mark.parametrize("ending", ["", "; false"], ids=["succeeds", "fails"])
+def test_the_user_interrupts_a_turn_and_edits_what_a_script_wrote(repo, claude, ending):
+    claude.prompt("Generate.")
+    claude.shell(APPEND.format(1, "a.py") + ending, check=False)
+    by_hand(repo, "a.py", repo.read("a.py") + "by_hand = 1\n")
+    repo.commit()
+    assert authors(repo, "a.py") == [claude.id, "unknown"]
+
+
+def test_without_the_copies_neither_is_credited(repo, claude):
+    claude.prompt("Generate.")
+    claude.write("b.py", "by_agent = 1\n")
+    claude.shell(APPEND.format(1, "a.py"))
+    for copy in copies(repo):
+        copy.unlink()
+    by_hand(repo, "a.py", repo.read("a.py") + "by_hand = 1\n")
+    claude.stop()
+    repo.commit()
+    assert authors(repo, "a.py") == ["unknown"] * 2
+
+
 def test_a_formatter_restyles_the_users_edit(repo, claude):
     repo.write("a.py", "old='kept'\n")
     repo.commit()
@@ -51,7 +72,6 @@ def test_the_lines_of_two_scripts_and_an_edit_are_all_the_agents(repo, claude):
     claude.prompt("Generate.")
     claude.shell(APPEND.format(1, "a.py"))
     claude.shell(APPEND.format(2, "a.py"))
-    claude.shell("sh -c true")
     claude.edit("a.py", "generated = 3\n", "generated = 3\nedited = 4\n")
     claude.stop()
     repo.commit()

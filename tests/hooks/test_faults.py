@@ -119,9 +119,9 @@ def test_only_pending_work_starts_python(staged, claude):
     claude.turn("Only talk.")
     assert count_python_starts(staged, "git", "commit", "--allow-empty", "-m", "Mine") == 0
     claude.prompt("Run something.")
-    (before_shell,) = claude.hook_commands("PreToolUse")
-    assert count_python_starts(staged, "sh", "-c", f"echo {{}} | {before_shell}") == 0
-    assert claude.hook_commands("PostToolUse") == []
+    for event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+        (command,) = claude.hook_commands(event)
+        assert count_python_starts(staged, "sh", "-c", f"echo {{}} | {command}") == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the process in /proc")

@@ -70,23 +70,24 @@ def test_work_is_explained_found_and_continued_elsewhere(name, plain_repo, machi
 
 
 @every_agent
-def test_a_script_does_not_take_over_what_was_in_the_file_before_it(name, plain_repo):
+def test_a_script_and_a_person_write_one_file_in_turns(name, plain_repo):
     repo = plain_repo
     repo.write("append.sh", "sleep 0.1; echo generated = $((1 + 1)) >> README.md; sleep 0.1\n")
     # As a person would, this saves the file while the agent only waits.
-    repo.write("../person.sh", "read -r _ < go; echo by_hand = 1 >> README.md; echo > saved\n")
+    save = "read -r _ < go; echo by_hand = $n >> README.md; echo > saved"
+    repo.write("../person.sh", f"for n in 1 2; do {save}; done\n")
     repo.run("mkfifo", "go", "saved")
     repo.gitplumb("enable", "--agent", name)
     repo.commit("Enable gitplumb")
-    waiting = [{"shell": "echo > go; cat saved; sleep 0.1"}, {"shell": "sh append.sh"}]
+    wait = {"shell": "sleep 0.1; echo > go; cat saved; sleep 0.1"}
     agent = RealAgent(name, repo)
     with subprocess.Popen(["sh", "../person.sh"], cwd=repo.path, env=repo.env) as person:
         try:
-            agent.turn("Generate.", [*waiting, {"say": "Done."}])
+            agent.turn("Generate.", [wait, {"shell": "sh append.sh"}, wait, {"say": "Done."}])
         finally:
             person.kill()
     repo.commit()
-    assert authors(repo, "README.md") == ["human", "human", agent.id]
+    assert authors(repo, "README.md") == ["human", "human", agent.id, "unknown"]
 
 
 @every_agent

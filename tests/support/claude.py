@@ -63,8 +63,10 @@ class Claude:
     def shell(self, command, check=True):
         time.sleep(TICK)
         call = self.call("Bash", command=command)
-        self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+        tool = {"tool_name": "Bash", "tool_input": {"command": command}}
+        self.hook("PreToolUse", **tool)
         done = self.place.run("sh", "-c", command, env=self.env, check=check)
+        self.hook("PostToolUseFailure" if done.returncode else "PostToolUse", **tool)
         self.result(call, done.stdout + done.stderr, failed=bool(done.returncode))
         time.sleep(TICK)
         return done
