@@ -27,7 +27,10 @@ _MOST_DROPPED_TIPS = 5
 
 def observe(tracker: Tracker, *, mixed: bool = False) -> Status:
     tracker.read_transcripts()
-    status = read_status(tracker.status_run())
+    running = tracker.status_run()
+    if any(tracker.session(key).record["calls"] for key in tracker.state["turns"]):
+        __import__("gitplumb.capture.evidence")  # while Git is still at work
+    status = read_status(running)
     snapshot = tracker.snapshots.take(status, tracker.state["snapshot"])
     _follow_head(tracker, status, snapshot)
     _follow_stashes(tracker, status.branch)

@@ -3,12 +3,14 @@
 import json
 import os
 from contextlib import suppress
+from functools import cache
 
 from gitplumb.agents import registry
 from gitplumb.agents.base import Agent, HookCall
 from gitplumb.archive.tombstones import is_purged
 from gitplumb.errors import GitplumbError
 from gitplumb.git.repository import Repository
+from gitplumb.git.worktree import StatusRun
 from gitplumb.hooks.answer import Invocation
 from gitplumb.settings.consent import has_consent, is_enabled
 from gitplumb.settings.layers import Settings, load
@@ -18,6 +20,11 @@ from gitplumb.settings.paths import data_dir
 def answer_agent(
     invocation: Invocation, name: str, event: str, payload: bytes, *, everywhere: bool
 ) -> None:
+    here = early = None
+    # A fault shows again further on, once the session is in the queue.
+    with suppress(GitplumbError, OSError):
+        if not everywhere and (here := _enabled_repository(os.getcwd())):
+            early = StatusRun(here)  # Git works while the rest of the hook loads
     agent = registry.agent(name)
     try:
         fields = dict(json.loads(payload))
@@ -31,13 +38,14 @@ def answer_agent(
         _archive_only(name, call)
         return
     # The agent may have changed into a folder outside the project whose hooks these are.
-    invocation.repo = _enabled_repository(call.cwd) or _enabled_repository(os.getcwd())
+    invocation.repo = _enabled_repository(call.cwd) or here
     if invocation.repo is None:
         return
     settings = invocation.settings()
     user_dir = settings.data_dir if settings else data_dir()
     if (settings is None or settings.enabled) and not is_purged(user_dir, call.session_id):
-        _capture(invocation, invocation.repo, settings, agent, call, user_dir)
+        early = early if here and here.root == invocation.repo.root else None
+        _capture(invocation, invocation.repo, settings, agent, call, user_dir, early)
 
 
 def _capture(
@@ -47,13 +55,8 @@ def _capture(
     agent: Agent,
     call: HookCall,
     user_dir: str,
+    early: StatusRun | None,
 ) -> None:
-    from gitplumb.git.worktree import StatusRun
-
-    # In a large work tree, Git has its answer sooner if it works while these load.
-    early = None
-    with suppress(GitplumbError):  # this is reported below, once the session is in the queue
-        early = None if call.moment == "session_end" else StatusRun(repo)
     from gitplumb.capture.publishing import archive_later, delivered_refs
     from gitplumb.capture.tracker import tracking
     from gitplumb.capture.turns import begin_turn, edited_folders, end_turn, has_pushed
@@ -92,6 +95,7 @@ def _archive_only(name: str, call: HookCall) -> None:
         archive_later(user_dir, name, call, repo.root if repo else "")
 
 
+@cache
 def _enabled_repository(folder: str) -> Repository | None:
     repo = Repository.find_if_any(folder)
     return repo if repo and not repo.bare and is_enabled(repo) else None

@@ -169,20 +169,26 @@ def report_against_entire(bench, costs, entire):
 
 
 def report_flatness(bench, places):
-    small, large, many = places[SMALL], places[LARGE], places[MANY_FILES]
+    small, large = places[SMALL], places[LARGE]
     bench.figure(
         "round, 50 MB over 0.1 MB", large.cost().wall / small.cost().wall, "x", at_most=FLAT
     )
-    status = many.cost("status")
-    for part in ("prompt", "turn end"):
-        limit, why = small.cost(part).wall + status.wall, "git status plus a small repository's"
-        bench.report(f"{part} hook, 20,000 files", many.cost(part), within=limit, why=why)
     if sys.platform == "linux":
         for name, place in (("0.1", small), ("50", large)):
             cpu = 1000 * place.cost("worker").cpu
             bench.figure(f"detached processes' CPU time, {name} MB session", cpu, "ms")
         growth = large.cost("worker").cpu / small.cost("worker").cpu
         bench.figure("their CPU time, 50 MB over 0.1 MB", growth, "x", at_most=FLAT)
+
+
+def many_files(bench, small, many):
+    """The limit is within a few milliseconds of the cost, so this takes more rounds."""
+    small.rounds, many.rounds = [], []
+    take_turns((small, many), 4 * bench.runs)
+    status = many.cost("status")
+    for part in ("prompt", "turn end"):
+        limit, why = small.cost(part).wall + status.wall, "git status plus a small repository's"
+        bench.report(f"{part} hook, 20,000 files", many.cost(part), within=limit, why=why)
 
 
 def shell_hook(bench, name, place):
@@ -232,6 +238,7 @@ def run(bench):
     for part in ("prompt", "tool calls", "turn end", "commit"):
         bench.report(f"{part}, 0.1 MB session", places[SMALL].cost(part))
     report_flatness(bench, places)
+    many_files(bench, places[SMALL], places[MANY_FILES])
     idle_commit(bench, places[SMALL])
     for name, shape in (("20 files", SMALL), ("20,000 files", MANY_FILES)):
         shell_hook(bench, name, places[shape])
