@@ -40,13 +40,16 @@ plumb_glance() (
   umask 077
   git --no-optional-locks status --porcelain -z -uall --no-renames --ignore-submodules=all |
     tr '\\0' '\\n' | {{
+    set -C # parallel commands must not take one number
     listed=0 copied=0 number=0
     while [ $((listed += 1)) -le {_MOST_LISTED} ] && IFS= read -r row; do
       file=./${{row#???}}
       [ -f "$file" ] && [ ! -h "$file" ] && ! [ "$last" -nt "$file" ] || continue
-      while [ -e "$folder/$number" ]; do number=$((number + 1)); done
-      [ $((copied += 1)) -le {_MOST_COPIED} ] && [ $number -lt {_MOST_KEPT} ] || break
-      {{ printf '%s\\n' "${{file#./}}" && head -c {LARGEST_SIGHTING} "$file"; }} >"$folder/$number"
+      [ $((copied += 1)) -le {_MOST_COPIED} ] || break
+      until true >"$folder/$number"; do
+        [ $((number += 1)) -lt {_MOST_KEPT} ] || exit
+      done
+      {{ printf '%s\\n' "${{file#./}}" && head -c {LARGEST_SIGHTING} "$file"; }} >>"$folder/$number"
       touch -r "$file" "$folder/$number"
     done
   }}

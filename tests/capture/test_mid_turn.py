@@ -154,6 +154,17 @@ def test_only_changed_unignored_files_are_copied_and_no_python_starts(repo, clau
     assert call("make") == {}
 
 
+def test_parallel_hooks_keep_their_copies_apart_and_stop_at_the_limit(repo, claude):
+    claude.prompt("Work.")
+    for number in range(45):
+        repo.write(f"file{number}", f"file{number}\n")
+    (command,) = claude.hook_commands("PreToolUse")
+    repo.run("sh", "-c", f"echo {{}} | {command} & echo {{}} | {command}; wait")
+    rows = [copy.read_text().split() for copy in copies(repo)]
+    assert all(path == content for path, content in rows)
+    assert len({path for path, _ in rows}) == 40
+
+
 @pytest.mark.parametrize("command", READERS)
 def test_the_commands_that_need_no_copy_are_never_taken_for_writers(command):
     assert not shell.may_write(f"{command} a.py", "a.py")
