@@ -109,7 +109,11 @@ def _applied(edit: Edit, text: bytes | None) -> tuple[bytes | None, bytes | None
 
 def edit_sides(edit: Edit) -> list[list[bytes]]:
     """The lines before and after an edit, as far as the call itself shows them."""
-    return [[] if side is None else text_lines(side) for side in _applied(edit, None)[:2]]
+    return [*map(_lines_of, _applied(edit, None)[:2])]
+
+
+def _lines_of(side: bytes | None) -> list[bytes]:
+    return [] if side is None else text_lines(side)
 
 
 def _by_edits(
@@ -123,7 +127,7 @@ def _by_edits(
     for act, edit in edits:
         start, result, whole = _applied(edit, text)
         text = result if whole else text
-        old, new = ([] if side is None else text_lines(side) for side in (start, result))
+        old, new = _lines_of(start), _lines_of(result)
         kept = align(old, new)
         for index in set(range(len(old))).difference(kept.values()):
             line = essence(old[index])

@@ -27,6 +27,7 @@ class Step(NamedTuple):
     inherited: dict[str, Owner]
     vanished: Shelf
     released: set[str]  # the digests of the committed lines that the file lacks
+    moved: list[str]  # the keys of the fresh lines that another file released
 
 
 def hunks(kept: dict[int, int], old_size: int, new_size: int) -> Iterator[tuple[range, range]]:
@@ -111,7 +112,18 @@ class Ledger:
         digests = {key: digest(line) for key, line in fresh.items()}
         weights = {key: weight(line) for key, line in fresh.items()}
         return Step(
-            path, base, before, after, added, removed, digests, weights, inherited, shelf, released
+            path,
+            base,
+            before,
+            after,
+            added,
+            removed,
+            digests,
+            weights,
+            inherited,
+            shelf,
+            released,
+            [],
         )
 
     def version(self, step: Step, verdicts: dict[str, Owner]) -> Version:
@@ -154,8 +166,7 @@ class Ledger:
             self._state["files"].pop(path, None)
 
 
-def moved_lines(steps: Sequence[Step]) -> Iterator[list[str]]:
-    """For each step, the keys of the fresh lines that another file had committed, and has lost."""
+def mark_moved(steps: Sequence[Step]) -> None:
     losses = Counter(key for step in steps for key in step.released)
     has_deleted = any(step.base and not step.after for step in steps)
     for step in steps:
@@ -168,7 +179,7 @@ def moved_lines(steps: Sequence[Step]) -> Iterator[list[str]]:
             runs[int(key) - position].append(key)
         least = TELLING if has_deleted and not step.before else DISTINCTIVE
         heavy = (run for run in runs.values() if sum(step.weights[key] for key in run) >= least)
-        yield [key for run in heavy for key in run]
+        step.moved.extend(key for run in heavy for key in run)
 
 
 def stashed_shelves(state: State) -> list[Shelf]:

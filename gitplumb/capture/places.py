@@ -40,9 +40,9 @@ def flag_path(tree: Repository, name: str) -> str:
     return os.path.join(capture_dir(tree), name)
 
 
-def may_have_arrivals(repo: Repository) -> bool:
+def may_have_arrivals(repo: Repository, others: list[Repository]) -> bool:
     """Whether lines that an agent wrote in another work tree may have come into this one."""
-    flags = (flag_path(tree, PENDING_FLAG) for tree in other_trees(repo))
+    flags = (flag_path(tree, PENDING_FLAG) for tree in others)
     return any(map(os.path.exists, (flag_path(repo, ARRIVAL_FLAG), *flags)))
 
 

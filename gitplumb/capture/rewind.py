@@ -117,11 +117,9 @@ def rewind(tracker: Tracker, point: Point, *, dry_run: bool) -> Outcome:
 
 
 def _turn_points(folder: str, session_id: str) -> list[Point]:
-    session = Session(folder, session_id)
     return [
         Point(f"{session_id}:{number}:{side}", session_id, number, turn["prompt"], snapshot)
-        for number in range(1, session.record["turns"] + 1)
-        if (turn := session.read_turn(number))
+        for number, turn in Session(folder, session_id).turns().items()
         for side, snapshot in (("before", turn["before"]), ("after", turn["after"]))
         if snapshot
     ]

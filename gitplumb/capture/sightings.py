@@ -27,9 +27,12 @@ class Sightings:
     def first_seen(self, step: Step, snapshots: Snapshots) -> dict[str, tuple[float, str]]:
         """For each fresh line that a copy shows already, the time and path of the earliest."""
         paths = [step.path, *([] if step.before else self._absent)]
+        copies = sorted(row for path in paths for row in self._by_path.get(path, ()))
+        if not copies:
+            return {}
+        before, after = map(snapshots.lines, (step.before, step.after))
         found: dict[str, tuple[float, str]] = {}
-        for moment, path, copy in sorted(row for p in paths for row in self._by_path.get(p, ())):
-            before, after = map(snapshots.lines, (step.before, step.after))
+        for moment, path, copy in copies:
             text = (read_bytes(copy) or b"").partition(b"\n")[2]
             lines = split_lines(text)
             keys = step.fresh.keys() & _changed_already(before, lines, after)

@@ -16,7 +16,7 @@ from gitplumb.capture.ledger import (
     Ledger,
     Step,
     has_pending_work,
-    moved_lines,
+    mark_moved,
     resolve,
     stashed_shelves,
 )
@@ -79,12 +79,12 @@ class Tracker:
         self.state = read_state(self.folder)
         self.snapshots = Snapshots(repo)
         self.ledger = Ledger(self.state, self.snapshots)
-        self.shelves = Shelves(repo, self.state, self.snapshots, not places.other_trees(repo))
-        self.expects_arrivals = places.may_have_arrivals(repo)
+        others = places.other_trees(repo)
+        self.shelves = Shelves(repo, self.state, self.snapshots, alone=not others)
+        self.expects_arrivals = places.may_have_arrivals(repo, others)
         self.sightings = Sightings(self.folder, repo.root)
         self._early = early
         self._has_looked = False
-        self._moved: dict[str, list[str]] = {}
         self.warnings: list[str] = []
         self.committer = ""
         # The turns that this event is the last to hear from.
@@ -267,7 +267,7 @@ class Tracker:
 
     def _recognise(self, steps: Sequence[Step]) -> None:
         self.shelves.inherit(steps)
-        self._moved = {s.path: keys for s, keys in zip(steps, moved_lines(steps), strict=True)}
+        mark_moved(steps)
 
     def _attribute(
         self,
@@ -291,7 +291,7 @@ class Tracker:
                 mixed=mixed or self.git_file_exists(*_UNFINISHED_OPERATIONS),
                 committer=self.committer,
                 inherited=step.inherited,
-                moved=self._moved[step.path],
+                moved=step.moved,
                 sighted=self.sightings.first_seen(step, self.snapshots),
                 verdicts=verdicts,
             )

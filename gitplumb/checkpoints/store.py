@@ -1,13 +1,21 @@
 """Where checkpoints live: one ref each, or folders on one branch."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
 
 from gitplumb.checkpoints import ids
 from gitplumb.checkpoints.push_queue import PushQueue
 from gitplumb.errors import NotFound
-from gitplumb.git.objects import TREE_MODE, Commit, Entry, NewCommit, Objects, current_identity
+from gitplumb.git.objects import (
+    TREE_MODE,
+    Commit,
+    Entry,
+    NewCommit,
+    Objects,
+    Tree,
+    current_identity,
+)
 from gitplumb.git.refs import RefUpdate, list_refs, update_refs
 from gitplumb.git.repository import GitError, Repository
 
@@ -137,9 +145,7 @@ class Store:
         tip = place.tip or objects.write_commit(
             NewCommit(objects.write_tree({}).oid, [], "Initialize checkpoints branch"), identity
         )
-        shard, name = place.id[:2], place.id[2:]
-        siblings = objects.write_tree(objects.tree(f"{tip}:{shard}") | {name: folder})
-        root = objects.write_tree(objects.tree(f"{tip}^{{tree}}") | {shard: siblings})
+        root = with_folders(objects, objects.tree(f"{tip}^{{tree}}"), {place.id: folder.oid})
         return NewCommit(root.oid, [tip], message)
 
     def _write_commit(self, commit: NewCommit, identity: str, sign: bool) -> str:
@@ -168,6 +174,16 @@ class Store:
         return search([ids.BRANCH_REF]) or search(
             _branches(list_refs(self.repo, *ids.BRANCH_COPIES))
         )
+
+
+def with_folders(objects: Objects, root: Tree, folders: Mapping[str, str]) -> Entry:
+    """A root tree in the branch's layout, with these checkpoints' folders put in."""
+    shards = dict(root)
+    for checkpoint_id, folder in folders.items():
+        shard, _, name = ids.branch_folder(checkpoint_id).partition("/")
+        siblings = objects.tree(shards[shard].oid if shard in shards else None)
+        shards[shard] = objects.write_tree(siblings | {name: Entry(TREE_MODE, folder)})
+    return objects.write_tree(shards)
 
 
 def _branches(refs: Iterable[str]) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from gitplumb.checkpoints import ids
 from gitplumb.checkpoints.push_queue import PushQueue
-from gitplumb.checkpoints.store import Store
-from gitplumb.git.objects import TREE_MODE, Entry, NewCommit, Objects, current_identity
+from gitplumb.checkpoints.store import Store, with_folders
+from gitplumb.git.objects import NewCommit, Objects, current_identity
 from gitplumb.git.outline import TIP, copy_folders, outline
 from gitplumb.git.partial import missing_objects
 from gitplumb.git.refs import RefUpdate, list_refs, update_refs
@@ -48,11 +48,7 @@ def _keep(store: Store, folders: Mapping[str, str]) -> None:
     repo, objects = store.repo, store.objects
     with PushQueue(repo).held():
         earlier = objects.commit(ids.EXCERPT_REF)
-        shards = objects.tree(earlier.tree if earlier else None)
-        for name, folder in folders.items():
-            shard, _, rest = ids.branch_folder(name).partition("/")
-            siblings = objects.tree(shards[shard].oid if shard in shards else None)
-            shards[shard] = objects.write_tree(siblings | {rest: Entry(TREE_MODE, folder)})
-        commit = NewCommit(objects.write_tree(shards).oid, [], "Checkpoints fetched on demand")
+        root = with_folders(objects, objects.tree(earlier.tree if earlier else None), folders)
+        commit = NewCommit(root.oid, [], "Checkpoints fetched on demand")
         tip = objects.write_commit(commit, current_identity(repo))
         update_refs(repo, [RefUpdate(ids.EXCERPT_REF, tip, earlier.oid if earlier else None)])
