@@ -56,8 +56,11 @@ class Trials:
         self.job, self.machine = job, machine
         self.folders = [machine.path, job.remote.path]
         self.wire = faults.Tripwire(library, machine.path, job.word, machine.path.parent / "steps")
+        # The originals live on, so that no copy gets one's inode by chance: a transcript that
+        # kept its inode counts as archived, and the job then has other steps.
         for folder in self.folders:
-            faults.copy_over(folder, f"{folder}.saved")
+            folder.rename(f"{folder}.saved")
+        self.start_over()
 
     def start_over(self):
         for folder in self.folders:

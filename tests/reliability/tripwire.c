@@ -82,6 +82,10 @@ static enum verdict record(const char *action, const char *subject) {
     return !chosen || number < chosen ? BEFORE : number == chosen ? HIT : AFTER;
 }
 
+static int folder_exists(const char *path) {
+    return !access(strndupa(path, strrchr(path, '/') - path), F_OK);
+}
+
 /* `name` is relative to the descriptor; without one, the descriptor itself is meant. */
 static enum verdict step(const char *action, int descriptor, const char *name) {
     if (!armed) return BEFORE;
@@ -94,8 +98,10 @@ static enum verdict step(const char *action, int descriptor, const char *name) {
     if (strncmp(path, root, strlen(root))) return BEFORE;
     struct stat facts;
     if (!name && !fstat(descriptor, &facts) && S_ISFIFO(facts.st_mode)) return BEFORE;
-    /* Which of these folders an object needs is chance, and would shift the numbers. */
-    if (!strcmp(action, "mkdir") && strstr(path, "/objects/")) return BEFORE;
+    /* Whether an object's folder exists is chance. If not, git fails to create the file, makes
+     * the folder and tries again, which would shift the numbers. */
+    if (strstr(path, "/objects/") && (!strcmp(action, "mkdir") || !folder_exists(path)))
+        return BEFORE;
     return record(action, path + strlen(root));
 }
 
