@@ -1,7 +1,7 @@
 """A commit, from its message to its checkpoint."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from gitplumb.agents import registry
 from gitplumb.archive.tombstones import is_purged
@@ -34,7 +34,11 @@ def is_replay(repo: Repository) -> bool:
 
 
 def prepare_commit(
-    tracker: Tracker, message_file: str, source: str, env: Mapping[str, str]
+    tracker: Tracker,
+    message_file: str,
+    source: str,
+    env: Mapping[str, str],
+    new_id: Callable[[], str],
 ) -> None:
     """Work out who wrote what is staged, and name the checkpoint in the message."""
     state, repo = tracker.state, tracker.repo
@@ -52,7 +56,7 @@ def prepare_commit(
         state["plan"] = plan
     conclude(tracker)
     if tracker.settings and linked_sessions(plan, tracker.resolve):
-        plan["checkpoint_id"] = ids.new_id(tracker.settings.backend)
+        plan["checkpoint_id"] = new_id()
 
     text = original = read_bytes(message_file) or b""
     if aborted and aborted["checkpoint_id"]:  # its message may be in use again

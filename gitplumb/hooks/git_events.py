@@ -27,8 +27,37 @@ def answer_git(invocation: Invocation, hook: str, arguments: list[str]) -> None:
             invocation.warnings += before_push(repo, settings, arguments, sys.stdin.buffer.read())
     elif hook == "post-rewrite":
         _after_rewrite(repo, settings or Settings(), arguments[0])
+    elif hook == "prepare-commit-msg":
+        _before_commit(invocation, repo, settings, arguments)
     else:
         _during_commit(invocation, repo, settings, hook, arguments)
+
+
+def _before_commit(
+    invocation: Invocation, repo: Repository, settings: Settings | None, arguments: list[str]
+) -> None:
+    from gitplumb.checkpoints import ids
+    from gitplumb.hooks.ahead import compute_ahead
+
+    # The library for IDs takes as long to import as all of capture.
+    new_id = compute_ahead(lambda: ids.new_id(settings.backend) if settings else "")
+    from gitplumb.capture import commits
+    from gitplumb.capture.tracker import tracking
+
+    if commits.is_replay(repo):
+        return
+    with tracking(repo, settings) as tracker:
+        commits.prepare_commit(tracker, arguments[0], "".join(arguments[1:2]), os.environ, new_id)
+    invocation.warnings += tracker.warnings
+    plan = tracker.state["plan"]
+    # With an editor, the commit is a long way off.
+    if plan and plan["checkpoint_id"] and "trailers" not in plan:
+        from gitplumb.hooks.handover import stay_for_post_commit
+
+        if stay_for_post_commit(tracker.folder, lambda: __import__("gitplumb.capture.writer")):
+            signal.alarm(DEADLINE_SECONDS)
+            invocation.warnings = []
+            _during_commit(invocation, repo, settings, "post-commit", [])
 
 
 def _during_commit(
@@ -41,25 +70,12 @@ def _during_commit(
     from gitplumb.capture import commits
     from gitplumb.capture.tracker import tracking
 
-    if hook == "prepare-commit-msg" and commits.is_replay(repo):
-        return
     with tracking(repo, settings) as tracker:
-        if hook == "prepare-commit-msg":
-            commits.prepare_commit(tracker, arguments[0], "".join(arguments[1:2]), os.environ)
-        elif hook == "commit-msg" and (plan := tracker.state["plan"]):
+        if hook == "commit-msg" and (plan := tracker.state["plan"]):
             commits.finish_message(repo, plan, arguments[0])
         elif hook == "post-commit":
             commits.finish_commit(tracker, os.environ)
     invocation.warnings += tracker.warnings
-    plan = tracker.state["plan"]
-    # With an editor, the commit is a long way off.
-    if hook == "prepare-commit-msg" and plan and plan["checkpoint_id"] and "trailers" not in plan:
-        from gitplumb.hooks.handover import stay_for_post_commit
-
-        if stay_for_post_commit(tracker.folder, lambda: __import__("gitplumb.capture.writer")):
-            signal.alarm(DEADLINE_SECONDS)
-            invocation.warnings = []
-            _during_commit(invocation, repo, settings, "post-commit", [])
 
 
 def _after_rewrite(repo: Repository, settings: Settings, command: str) -> None:
