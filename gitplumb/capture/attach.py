@@ -17,7 +17,7 @@ from gitplumb.capture.contents import committed_files, new_record, renamed_files
 from gitplumb.capture.evidence import judge
 from gitplumb.capture.ledger import Ledger
 from gitplumb.capture.publishing import archive_later
-from gitplumb.capture.relinking import anchor, carry_links, checkpoints_of
+from gitplumb.capture.relinking import anchor, checkpoints_of
 from gitplumb.capture.sessions import Session, TurnRecord, sessions_dir
 from gitplumb.capture.snapshots import Snapshots
 from gitplumb.capture.state import ActiveTurn, Case, Part, Version, capture_dir, read_state
@@ -69,7 +69,7 @@ def attach(
     no_hooks = ("-c", f"core.hooksPath={os.devnull}")
     store.repo.run(*no_hooks, "commit", *options, stdin=message.with_trailers(text, missing))
     amended = store.repo.run("rev-parse", "HEAD").decode().strip()
-    carry_links(store, [(commit.oid, amended)])
+    anchor(store, amended, checkpoints_of(store, [commit.oid])[commit.oid])
     return Attachment(amended, checkpoint_ids, amended=True)
 
 

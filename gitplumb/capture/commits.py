@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from gitplumb.agents import registry
 from gitplumb.archive.tombstones import is_purged
@@ -19,6 +20,14 @@ from gitplumb.problems import ProblemLog
 MISS = "missed session"
 
 
+class Draft(NamedTuple):
+    """The arguments of `prepare-commit-msg`."""
+
+    file: str
+    source: str = ""
+    commit: str = ""  # whose message is used again, as by `--amend` or `-C`
+
+
 def is_replay(repo: Repository) -> bool:
     """Whether a rebase is copying a commit, which nobody has had the chance to add to."""
     for name in ("rebase-merge", "rebase-apply"):
@@ -34,11 +43,7 @@ def is_replay(repo: Repository) -> bool:
 
 
 def prepare_commit(
-    tracker: Tracker,
-    message_file: str,
-    source: str,
-    env: Mapping[str, str],
-    new_id: Callable[[], str],
+    tracker: Tracker, draft: Draft, env: Mapping[str, str], new_id: Callable[[], str]
 ) -> None:
     """Work out who wrote what is staged, and name the checkpoint in the message."""
     state, repo = tracker.state, tracker.repo
@@ -58,14 +63,19 @@ def prepare_commit(
     if tracker.settings and linked_sessions(plan, tracker.resolve):
         plan["checkpoint_id"] = new_id()
 
-    text = original = read_bytes(message_file) or b""
+    text = original = read_bytes(draft.file) or b""
     if aborted and aborted["checkpoint_id"]:  # its message may be in use again
         text = message.without_trailer(text, aborted["checkpoint_id"])
+    if draft.commit:
+        from gitplumb.capture.relinking import outdated_trailers
+
+        for key in outdated_trailers(tracker, draft.commit, status):
+            text = message.without_trailer(text, key)
     wanted = [*plan["folded"], *filter(None, [plan["checkpoint_id"]])]
-    if wanted and (env.get("GIT_EDITOR") != ":" or source == "template"):
+    if wanted and (env.get("GIT_EDITOR") != ":" or draft.source == "template"):
         # The user may yet abort by leaving the message empty, which a trailer would prevent.
         plan["trailers"] = wanted
-        if source == "template":
+        if draft.source == "template":
             plan["template"] = message.edited_text(repo, text)
     else:
         missing = [key for key in wanted if key not in ids.ids_in_message(os.fsdecode(text))]
@@ -73,7 +83,7 @@ def prepare_commit(
             text = message.with_trailers(text, missing)
     if text != original:
         tracker.save()  # first, so that no trailer is ever without its plan
-        write_atomic(message_file, text, mode=0o666, durable=False)
+        write_atomic(draft.file, text, mode=0o666, durable=False)
 
 
 def finish_message(repo: Repository, plan: CommitRecord, message_file: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from gitplumb.capture import owners
 from gitplumb.capture.contents import all_owners, committed_files, new_record, renamed_files
 from gitplumb.capture.publishing import publish
-from gitplumb.capture.state import CommitRecord, Snapshot
+from gitplumb.capture.state import CommitRecord, Snapshot, drop_tip
 from gitplumb.capture.tracker import Tracker
 from gitplumb.checkpoints import ids
 from gitplumb.git.objects import Commit
@@ -22,7 +22,6 @@ from gitplumb.git.worktree import (
 )
 
 _REFLOG_DEPTH = 200
-_MOST_DROPPED_TIPS = 5
 
 
 def observe(tracker: Tracker, *, mixed: bool = False) -> Status:
@@ -67,7 +66,7 @@ def describe_commit(
     versions = tracker.trace(changes, record["parent"], changed_at, bool(other_parents))
     renamed = renamed_files(tracker.repo, changes, record["parent"], record["commit"] or None)
     record["files"] = committed_files(snapshots, versions, renamed, other_parents)
-    if may_fold and not tracker.git_file_exists("rebase-merge", "rebase-apply"):
+    if may_fold:
         from gitplumb.capture.relinking import folded_checkpoints
 
         with tracker.store() as store:
@@ -114,14 +113,13 @@ def _follow_head(tracker: Tracker, status: Status, snapshot: Snapshot) -> None:
     state = tracker.state
     for move, previous in _new_moves(tracker):
         if move.action.startswith("reset:") and previous not in ("", move.commit):
-            state["dropped_tips"] = [previous, *state["dropped_tips"]][:_MOST_DROPPED_TIPS]
+            drop_tip(state, previous)
         elif move.action.startswith("commit") and move.commit not in state["seen_commits"]:
             _adopt_commit(tracker, move, previous, status, snapshot)
         elif move.is_rebase("finish") and previous and tracker.has_evidence():
             from gitplumb.capture.relinking import carry_links, rebased_commits
 
-            with tracker.store() as store:
-                carry_links(store, rebased_commits(store, previous, move.commit))
+            carry_links(tracker, rebased_commits(tracker, previous, move.commit))
 
 
 def _follow_stashes(tracker: Tracker, branch: str) -> None:
@@ -211,5 +209,4 @@ def _adopt_commit(
     if amends and by_agent:
         from gitplumb.capture.relinking import carry_links
 
-        with tracker.store() as store:
-            carry_links(store, [(previous, commit.oid)])
+        carry_links(tracker, [(previous, commit.oid)], amended=True)

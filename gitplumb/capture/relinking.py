@@ -3,19 +3,19 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gitplumb.capture.contents import owners_of
-from gitplumb.capture.owners import AGENT, kind_of
-from gitplumb.capture.state import CommitRecord
+from gitplumb.capture.contribution import Changes, Contribution
+from gitplumb.capture.owners import AGENT, Owner, kind_of
+from gitplumb.capture.state import CommitRecord, drop_tip
 from gitplumb.capture.tracker import Tracker
 from gitplumb.checkpoints import additions, ids
 from gitplumb.checkpoints.anchors import anchored_to
 from gitplumb.checkpoints.store import Location, Store
 from gitplumb.files import read_bytes
 from gitplumb.git.objects import Commit, Entry
-from gitplumb.git.worktree import Difference, commits_between, differences
-from gitplumb.lines import align, digest, weight
+from gitplumb.git.worktree import Difference, Status, commits_between, differences
 from gitplumb.problems import ProblemLog
 
 _MOST_FOLDED = 500
@@ -35,8 +35,7 @@ def checkpoints_of(store: Store, commits: Sequence[str]) -> dict[str, list[str]]
 
 def anchor(store: Store, commit: str, checkpoint_ids: Iterable[str]) -> None:
     """Link the commit to those of the checkpoints that its message does not name."""
-    objects, found = store.objects, store.objects.commit(commit)
-    named = ids.ids_in_message(found.message) if found else []
+    objects, named = store.objects, _named_by(store, commit)
 
     def build(place: Location) -> Entry:
         return objects.write_tree(
@@ -57,40 +56,46 @@ def anchor(store: Store, commit: str, checkpoint_ids: Iterable[str]) -> None:
             problems.clear(key)
 
 
-def carry_links(store: Store, rewritten: Sequence[tuple[str, str]]) -> None:
+def carry_links(
+    tracker: Tracker, rewritten: Sequence[tuple[str, str]], *, amended: bool = False
+) -> None:
     """`rewritten` pairs each old commit with the one that replaced it."""
-    linked = checkpoints_of(store, [old for old, _ in rewritten])
-    for old, new in rewritten:
-        if old != new and linked.get(old):
-            gone = _left_out(store, linked[old], old, new)
-            anchor(store, new, (key for key in linked[old] if key not in gone))
+    with tracker.store() as store:
+        linked = checkpoints_of(store, [old for old, _ in rewritten])
+        for old, new in rewritten:
+            # An amend may leave work for a later commit, although its message keeps the trailer.
+            named = [] if amended else _named_by(store, new)
+            keys = [key for key in linked.get(old, ()) if key not in named]
+            if old == new or not keys:
+                continue
+            works, changes = _contributions(tracker, store, old, keys), _changes_of(store, new)
+            anchor(store, new, (key for key in keys if not works[key].is_gone_from(changes)))
+            if amended and not all(work.is_whole_in(changes) for work in works.values()):
+                drop_tip(tracker.state, old)
 
 
-def _left_out(store: Store, checkpoint_ids: Sequence[str], old: str, new: str) -> list[str]:
-    """The checkpoints whose files the rewritten commit no longer changes, under any name."""
-    from gitplumb.checkpoints.reader import Reader
-    from gitplumb.git.log import changes
-
-    commit = store.objects.commit(new)
-    named = ids.ids_in_message(commit.message) if commit else []
-    places = [place for key in checkpoint_ids if key not in named and (place := store.locate(key))]
-    if not places or not commit or len(commit.parents) > 1:
-        return []
-    changed = changes(store.repo, [old, new])
-    before, after = ({p for c in changed[oid] for p in (c.path, c.old_path)} for oid in (old, new))
-    return [
-        checkpoint.id
-        for checkpoint in Reader(store.objects).checkpoints(places)
-        if before.intersection(checkpoint.files_touched)
-        and after <= before.difference(checkpoint.files_touched)
-    ]
+def outdated_trailers(tracker: Tracker, source: str, status: Status) -> list[str]:
+    """Those that come with the message of the commit `source`, but without their work."""
+    with tracker.store() as store:
+        found, head = store.objects.commit(source), status.head
+        keys = _named_by(store, source)
+        if not (found and keys and head) or (found.oid == head and not status.staged):
+            return []
+        # Git does not tell a hook whether the commit will replace HEAD or follow it.
+        replacing = _changes_of(store, head)
+        for path, change in status.staged.items():
+            replacing[path] = Difference(replacing.get(path, change).old, change.new)
+        readings = [replacing] if found.oid == head else [replacing, status.staged]
+        works = _contributions(tracker, store, found.oid, keys)
+        return [key for key in keys if all(map(works[key].is_gone_from, readings))]
 
 
-def rebased_commits(store: Store, old_tip: str, new_tip: str) -> list[tuple[str, str]]:
+def rebased_commits(tracker: Tracker, old_tip: str, new_tip: str) -> list[tuple[str, str]]:
     """Each commit that a rebase copied, with its copy: both have one author, date and subject."""
 
     def by_identity(base: str, tip: str) -> dict[tuple[str, str], list[str]]:
-        found = store.objects.read_many(commits_between(store.repo, base, tip, _MOST_FOLDED))
+        commits = commits_between(tracker.repo, base, tip, _MOST_FOLDED)
+        found = tracker.snapshots.objects.read_many(commits)
         groups = defaultdict(list)
         for commit in (Commit.parse(one) for one in found if one):
             groups[commit.author, commit.message.partition("\n")[0]].append(commit.oid)
@@ -106,12 +111,13 @@ def rebased_commits(store: Store, old_tip: str, new_tip: str) -> list[tuple[str,
 
 
 def folded_checkpoints(
-    tracker: Tracker, store: Store, record: CommitRecord, changes: Mapping[str, Difference]
+    tracker: Tracker, store: Store, record: CommitRecord, changes: Changes
 ) -> list[str]:
-    """The checkpoints of commits whose work this one takes over, outside a rebase."""
+    """The checkpoints of commits whose work this one takes over."""
     repo, state, head = tracker.repo, tracker.state, record["parent"]
     folded = []
-    if not record["commit"]:
+    # A rebase keeps messages of its own in these files, and reports its result at the end.
+    if not (record["commit"] or tracker.git_file_exists("rebase-merge", "rebase-apply")):
         squash, picked = (
             os.fsdecode(read_bytes(os.path.join(repo.git_dir, name)) or b"")
             for name in ("SQUASH_MSG", "MERGE_MSG")
@@ -122,40 +128,55 @@ def folded_checkpoints(
     for tip in list(state["dropped_tips"]):
         dropped = checkpoints_of(store, commits_between(repo, head, tip, _MOST_FOLDED))
         undone = differences(repo, head, tip) if any(dropped.values()) else {}
-        if undone.keys().isdisjoint([*changes, *state["snapshot"]["files"]]):
+        if not undone.keys().isdisjoint([*changes, *state["snapshot"]["files"]]):
+            folded += _restored(tracker, store, record, changes, dropped, undone)
+        elif not record["commit"]:  # one found afterwards may be older than the drop
             state["dropped_tips"].remove(tip)
-            continue
-        # What an agent has written anew is its own, however like the old work it is.
-        restored = {
-            path
-            for path in undone.keys() & changes.keys()
-            if {kind_of(tracker.resolve(o)) for o in owners_of(record["files"][path])} != {AGENT}
-        }
-        exact = {path for path in restored if undone[path].new == changes[path].new}
-        for commit, keys in dropped.items():
-            if keys and (
-                exact == undone.keys() or _is_kept(tracker, record, commit, restored, exact)
-            ):
-                folded += keys
     return list(dict.fromkeys(folded))
 
 
-def _is_kept(
-    tracker: Tracker, record: CommitRecord, commit: str, restored: set[str], exact: set[str]
-) -> bool:
-    """Whether the new commit has some of what the dropped `commit` changed."""
-    lines, found = tracker.snapshots.lines, tracker.snapshots.objects.commit(commit)
-    parent = found.parents[0] if found and found.parents else ""
-    for path, change in differences(tracker.repo, parent, commit).items():
-        if path in exact:
-            return True
-        if path in restored:
-            new = lines(change.new)
-            kept = align(lines(change.old), new)
-            written = {
-                digest(line) for i, line in enumerate(new) if i not in kept and weight(line) > 1
-            }
-            added = record["files"][path]["added"]
-            if any(key in written and kind_of(tracker.resolve(o)) != AGENT for _, key, o in added):
-                return True
-    return False
+def _restored(
+    tracker: Tracker,
+    store: Store,
+    record: CommitRecord,
+    changes: Changes,
+    dropped: Mapping[str, list[str]],
+    undone: Changes,
+) -> Iterator[str]:
+    """The checkpoints of the dropped commits that have some of their work in this one."""
+
+    def is_agents(owner: Owner) -> bool:
+        return kind_of(tracker.resolve(owner)) == AGENT
+
+    # What an agent has written anew is its own, however like the old work it is.
+    rewritten = {
+        path: {key for _, key, owner in file["added"] if is_agents(owner)}
+        for path, file in record["files"].items()
+        if path in undone and set(map(is_agents, owners_of(file))) != {True}
+    }
+    oldest = store.objects.commit(next(iter(dropped)))
+    is_squash = oldest and oldest.parents[:1] == [record["parent"]]
+    if is_squash and all(path in rewritten and changes[path] == undone[path] for path in undone):
+        yield from (key for keys in dropped.values() for key in keys)
+        return
+    for commit, keys in dropped.items():
+        for key, work in _contributions(tracker, store, commit, keys).items():
+            if any(work.shows_in(path, changes, digests) for path, digests in rewritten.items()):
+                yield key
+
+
+def _contributions(
+    tracker: Tracker, store: Store, commit: str, checkpoint_ids: Sequence[str]
+) -> dict[str, Contribution]:
+    changes = _changes_of(store, commit) if checkpoint_ids else {}
+    return {key: Contribution(store, tracker.snapshots, key, changes) for key in checkpoint_ids}
+
+
+def _changes_of(store: Store, commit: str) -> dict[str, Difference]:
+    parent = store.objects.commit(f"{commit}^")  # none at the root, or where a shallow clone ends
+    return differences(store.repo, parent.oid if parent else "", commit)
+
+
+def _named_by(store: Store, commit: str) -> list[str]:
+    found = store.objects.commit(commit)
+    return ids.ids_in_message(found.message) if found else []

@@ -11,6 +11,7 @@ from gitplumb.git.worktree import Content
 
 VERSION = 1
 KEEP_SECONDS = 30 * 24 * 3600
+_MOST_DROPPED_TIPS = 5
 
 # Empty files that let the Git shims decide without starting Python.
 PENDING_FLAG = "pending"
@@ -143,8 +144,12 @@ class State(TypedDict):
     reflog: list[str] | None  # its newest entries when last read
     reflog_stamp: str
     unread_moves: int
-    dropped_tips: list[str]  # what HEAD was before a reset
+    dropped_tips: list[str]  # what HEAD was before a reset, or an amend that left work out
     pruned_at: float
+
+
+def drop_tip(state: State, commit: str) -> None:
+    state["dropped_tips"] = [commit, *state["dropped_tips"]][:_MOST_DROPPED_TIPS]
 
 
 def capture_dir(repo: Repository) -> str:

@@ -75,8 +75,13 @@ class Connection:
         return {ref: oid for oid, _, ref in (row.partition("\t") for row in output.splitlines())}
 
     def fetch_objects(self, oids: Iterable[str]) -> None:
-        """What a partial clone left out. Negotiation would claim that it is here."""
-        self.fetch(oids, config=("-c", "fetch.negotiationAlgorithm=noop"))
+        """What a partial clone left out.
+
+        Negotiation would claim that it is here, and older protocols serve only what a ref names.
+        """
+        self.fetch(
+            oids, config=("-c", "fetch.negotiationAlgorithm=noop", "-c", "protocol.version=2")
+        )
 
     def fetch(self, refspecs: Iterable[str], *options: str, config: Sequence[str] = ()) -> None:
         # Only index-pack reports progress to a pipe, and silence counts as a stall.

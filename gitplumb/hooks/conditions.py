@@ -34,6 +34,10 @@ _PICKED_UNDER_NEW_MESSAGE = (
     f'{{ [ -e "{_GIT_DIR}/MERGE_MSG" ] && grep -q {TRAILER} "{_GIT_DIR}/MERGE_MSG" &&\n'
     f'    ! grep -q {TRAILER} "$1"; }}'
 )
+_NEW_WORK_UNDER_OLD_MESSAGE = (
+    f'{{ [ "${{2-}}" = commit ] && grep -q {TRAILER} "$1" &&\n'
+    "    ! git diff-index --cached --quiet HEAD -- 2>/dev/null; }"
+)
 # A reset leaves ORIG_HEAD, unless a reftable hides that. A stash logs a reset to HEAD itself.
 _AFTER_RESET = (
     f'{{ {{ [ -e "{_GIT_DIR}/ORIG_HEAD" ] || [ -d "{_GIT_DIR}/reftable" ]; }} &&\n'
@@ -55,6 +59,7 @@ CONDITIONS = {
         _IN_AGENT_SHELL,
         _AFTER_SQUASH,
         _PICKED_UNDER_NEW_MESSAGE,
+        _NEW_WORK_UNDER_OLD_MESSAGE,
         _AFTER_RESET,
     ),
     "commit-msg": _any_of(_flag(DEFERRED_FLAG)),

@@ -26,7 +26,7 @@ def answer_git(invocation: Invocation, hook: str, arguments: list[str]) -> None:
             signal.alarm(0)  # sync keeps a deadline of its own
             invocation.warnings += before_push(repo, settings, arguments, sys.stdin.buffer.read())
     elif hook == "post-rewrite":
-        _after_rewrite(repo, settings or Settings(), arguments[0])
+        _after_rewrite(repo, settings, arguments[0])
     elif hook == "prepare-commit-msg":
         _before_commit(invocation, repo, settings, arguments)
     else:
@@ -47,7 +47,7 @@ def _before_commit(
     if commits.is_replay(repo):
         return
     with tracking(repo, settings) as tracker:
-        commits.prepare_commit(tracker, arguments[0], "".join(arguments[1:2]), os.environ, new_id)
+        commits.prepare_commit(tracker, commits.Draft(*arguments[:3]), os.environ, new_id)
     invocation.warnings += tracker.warnings
     plan = tracker.state["plan"]
     # With an editor, the commit is a long way off.
@@ -78,13 +78,13 @@ def _during_commit(
     invocation.warnings += tracker.warnings
 
 
-def _after_rewrite(repo: Repository, settings: Settings, command: str) -> None:
+def _after_rewrite(repo: Repository, settings: Settings | None, command: str) -> None:
     from gitplumb.capture.commits import is_replay
     from gitplumb.capture.relinking import carry_links
-    from gitplumb.checkpoints.store import Store
+    from gitplumb.capture.tracker import tracking
 
     rows = [line.split() for line in sys.stdin.read().splitlines()]
     # A rebase amends as it squashes, then reports the whole result.
     if not (command == "amend" and is_replay(repo)):
-        with Store(repo, settings.backend) as store:
-            carry_links(store, [(row[0], row[1]) for row in rows])
+        with tracking(repo, settings) as tracker:
+            carry_links(tracker, [(row[0], row[1]) for row in rows], amended=command == "amend")

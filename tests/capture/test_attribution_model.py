@@ -149,6 +149,9 @@ class World:
 
     def commit(self, *options):
         self.git("commit", "--allow-empty", "-m", "Work", *options)
+        self.check_links()
+
+    def check_links(self):
         patch = self.git("show", "--format=", "--no-renames", "-U0")
         lines = [line[1:] + "\n" for line in patch.split("\n")]
         allowed = {who for line in lines for who in self.touchers.get(line, ())}
@@ -235,6 +238,21 @@ class World:
             self.git("reset", "--soft", "HEAD~2")
             self.git("commit", "-m", "Folded")
 
+    def split(self):
+        """A checkpoint goes to a piece whole, so the commit is one session's at most."""
+        self.commit_all()
+        paths = self.git("diff", "--name-only", "--no-renames", "HEAD~", "HEAD").split()
+        if not paths or len(linked_sessions(self.repo)) > 1:
+            return
+        if self.random.random() < 0.5:
+            self.git("reset", "HEAD~")
+            self.commit_hunks()
+        else:
+            self.git("reset", "HEAD~", "--", self.random.choice(paths))
+            self.git("commit", "--amend", "--allow-empty", "--no-edit")
+            self.check_links()
+        self.commit_all()
+
     def squash(self):
         if self.two_commits():
             tip = self.git("rev-parse", "HEAD")
@@ -265,7 +283,7 @@ class World:
         steps = [self.turn] * 12 + [self.human_edit] * 5 + [self.human_rename, self.commit_all]
         steps += [self.commit_tracked, self.commit_path, self.commit_hunks, self.amend, self.stash]
         steps += [self.rebase, self.merge, self.fixup, self.soft_reset, self.squash]
-        steps += [self.cherry_pick, self.revert, self.stash_elsewhere]
+        steps += [self.cherry_pick, self.revert, self.stash_elsewhere, self.split]
         self.bystander.prompt("Just watch.")
         for _ in range(12):
             step = self.random.choice(steps)
