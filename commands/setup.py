@@ -90,7 +90,7 @@ def enable(
         if done.folders.redirected:
             lines[-1] += f", which also run those in {_short(done.folders.users, repo)}"
         lines += _agent_lines(files, repo)
-        if not local and (changed := _uncommitted_setup(repo, new=True)):
+        if done.shared and (changed := _uncommitted_setup(repo, new=True)):
             lines.append(f"To share this setup, commit {changed}.")
         lines.append(_where_transcripts_go(repo, settings))
         if not files and not repo.bare:
@@ -176,7 +176,7 @@ def configure(
     changes = _storage_changes(checkpoint_backend, checkpoint_remote, skip_push_sessions)
     changes |= {key: value for key, value in summaries.items() if value is not None}
     repo = Repository.find()
-    local = local or repo.bare
+    local = local or sources.cannot_share(repo)
     if changes:
         _prepare_switch(repo, changes)
         output.note(f"Wrote {_short(editing.change(repo, changes, local=local), repo)}")

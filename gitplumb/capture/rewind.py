@@ -20,6 +20,8 @@ from gitplumb.errors import GitplumbError, NotFound
 from gitplumb.files import list_dir, remove, write_atomic
 from gitplumb.git.repository import Repository
 from gitplumb.git.worktree import Status, blob_of, checkout_bytes, differences, ignored
+from gitplumb.settings import retained
+from gitplumb.settings.paths import PROJECT_FILE
 
 SAVED = "saved"
 _LIST_HINT = "run `gitplumb rewind --list`"
@@ -103,6 +105,8 @@ def rewind(tracker: Tracker, point: Point, *, dry_run: bool) -> Outcome:
         return Outcome(writes, deletions, left, "")
 
     undo = _save(tracker.folder, saved, point)
+    if PROJECT_FILE in writes:
+        retained.expect_older(repo, blob_of(wanted[PROJECT_FILE]["content"]))
     # The rules come first: what they ignored at that time was not in its snapshot.
     rules = [path for path in writes if os.path.basename(path) == ".gitignore"]
     _write_all(tracker, rules, wanted, left)

@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     folders: git_hooks.Folders
     hook_files: list[HookFile]
     replaced: list[str]  # the files from which Entire's hooks were removed
+    shared: bool  # as opposed to a personal setup, which changes no tracked file
 
 
 def installed_agents() -> list[str]:
@@ -40,7 +41,7 @@ def enable(
     replace_entire: bool = False,
 ) -> Outcome:
     """Everything that could be refused is checked before the first change."""
-    local = local or repo.bare
+    local = local or sources.cannot_share(repo)
     found = sources.read_sources(repo)
     scopes = recorded_agents(repo.state_dir)
     names = names or list(dict.fromkeys([*scopes, *_agents_with_hooks(repo), *installed_agents()]))
@@ -62,7 +63,8 @@ def enable(
             agent_hooks.install(repo, agent, files, personal=local)
         launcher.write(repo.state_dir)
     layers.load(repo)  # so that the first hook finds the settings already validated
-    return Outcome(settings_file, folders, [file for files in plans for file in files], replaced)
+    hook_files = [file for files in plans for file in files]
+    return Outcome(settings_file, folders, hook_files, replaced, shared=not local)
 
 
 def repair(repo: Repository, data_dir: str) -> None:

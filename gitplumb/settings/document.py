@@ -32,14 +32,18 @@ def read_text(path: str) -> str | None:
         raise SettingsError(path, "it is not a regular file")
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise SettingsError(path, "it is larger than the limit of 1 MiB")
+            return decode(path, file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise SettingsError(path, f"it cannot be read: {error.strerror}") from None
+
+
+def decode(path: str, data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        raise SettingsError(path, "it is larger than the limit of 1 MiB")
+    try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         raise SettingsError(path, f"byte {error.start} is not valid {error.encoding}") from None
-    except OSError as error:
-        raise SettingsError(path, f"it cannot be read: {error.strerror}") from None
 
 
 def parse(path: str, text: str) -> Json:

@@ -58,8 +58,8 @@ def change(repo: Repository, changes: Mapping[str, object], *, local: bool) -> s
     clone_wide = not local or root == paths.clone_root(repo)
     with locked(os.path.join(repo.state_dir, "settings.lock")):
         paths.note_clone_root(repo)
-        source = path if local else sources.project_file(repo)
-        text = document.read_text(source) or ""
+        source, found = (path, document.read_text(path)) if local else sources.read_project(repo)
+        text = found or ""
         before = document.parse(source, text)
         layer = "local" if local else "project"
         lost = retained.missing(repo, layer, before if text else None) if clone_wide else {}

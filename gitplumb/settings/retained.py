@@ -25,7 +25,7 @@ def missing(repo: Repository, layer: str, values: Json | None) -> Json:
     stored = _read(repo)
     present = _private(values or {})
     lost = {key: value for key, value in stored.get(layer, {}).items() if key not in present}
-    if lost and values is not None and (layer == "local" or _is_edited(repo)):
+    if lost and values is not None and (layer == "local" or _is_edited(repo, stored)):
         lost = {}
     with suppress(OSError):
         _update(repo, stored, layer, lost | present)
@@ -35,6 +35,12 @@ def missing(repo: Repository, layer: str, values: Json | None) -> Json:
 def replace(repo: Repository, layer: str, values: Json) -> None:
     """The user has chosen these values."""
     _update(repo, _read(repo), layer, _private(values))
+
+
+def expect_older(repo: Repository, blob: str) -> None:
+    """The project's file is about to be put back as `blob`, which no commit may have."""
+    if stored := _read(repo):
+        _write(repo, stored | {"put_back": blob})
 
 
 def laid_under(lost: Json, values: Json) -> Json:
@@ -53,9 +59,14 @@ def _private(values: Json) -> Json:
     return found | ({"redaction": values["redaction"]} if "redaction" in values else {})
 
 
-def _is_edited(repo: Repository) -> bool:
-    """Whether the project's file differs from the committed one, as after a change by hand."""
-    return bool(repo.ask("status", "--porcelain", "-uall", "--ignored", "--", paths.PROJECT_FILE))
+def _is_edited(repo: Repository, stored: Json) -> bool:
+    """Whether the project's file was changed by hand, and is not one that it was before."""
+    path = paths.PROJECT_FILE
+    if not repo.ask("status", "--porcelain", "-uall", "--ignored", "--", path):
+        return False
+    blob = repo.ask("hash-object", "--", path)
+    search = ("-1", "--all", "--diff-merges=first-parent", "--no-patch", f"--find-object={blob}")
+    return blob != stored.get("put_back") and not repo.ask("log", *search, "--", path)
 
 
 def _read(repo: Repository) -> Json:
@@ -69,4 +80,8 @@ def _read(repo: Repository) -> Json:
 def _update(repo: Repository, stored: Json, layer: str, settings: Json) -> None:
     kept = {key: value for key, value in settings.items() if value not in (True, None)}
     if kept != stored.get(layer, {}) and has_consent(repo.state_dir):
-        write_json(os.path.join(repo.state_dir, FILE), {"version": VERSION, **stored, layer: kept})
+        _write(repo, stored | {layer: kept})
+
+
+def _write(repo: Repository, stored: Json) -> None:
+    write_json(os.path.join(repo.state_dir, FILE), {"version": VERSION, **stored})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitplumb import __version__
 from gitplumb.files import Json, read_bytes, read_json, write_atomic, write_json
-from gitplumb.git.repository import Git, Repository, neutral_environment
+from gitplumb.git.repository import Git, GitError, Repository, neutral_environment
 from gitplumb.settings import document, paths, retained
 from gitplumb.settings.consent import has_consent
 
@@ -32,15 +32,16 @@ def read_sources(repo: Repository | None) -> Sources:
     cached = _read_cache(repo)
     config_dir = cached.get("config_dir") or paths.config_dir()
     data_dir = cached.get("data_dir") or paths.data_dir()
-    files = [("user", os.path.join(config_dir, "settings.json"))]
+    user_file = os.path.join(config_dir, "settings.json")
+    files = [("user", user_file, document.read_text(user_file))]
     warnings: list[str] = []
     if repo:
-        files += [("project", project_file(repo))]
-        files += [("local", path) for path in _local_files(repo, warnings)]
+        files += [("project", *read_project(repo))]
+        files += [("local", one, document.read_text(one)) for one in _local_files(repo, warnings)]
     known: list[str] = cached.get("valid", [])
     layers, fresh = [], []
-    for name, path in files:
-        if (text := document.read_text(path)) is None:
+    for name, path, text in files:
+        if text is None:
             continue
         layers.append(Layer(name, path, document.parse(path, text)))
         if text not in known:
@@ -92,18 +93,42 @@ def _read_cache(repo: Repository | None) -> Json:
     return {}
 
 
-def project_file(repo: Repository) -> str:
-    """A branch from before the settings were committed must not send transcripts elsewhere, so
-    the copy last seen stands in for a missing file."""
+def read_project(repo: Repository) -> tuple[str, str | None]:
+    """Where the project's settings are, and their text if there are any."""
     path = os.path.join(repo.root, paths.PROJECT_FILE)
     if not os.path.exists(path):
-        return os.path.join(repo.state_dir, REMEMBERED_PROJECT)
-    if os.path.islink(path) or os.path.islink(os.path.dirname(path)):
+        # Most hooks of a personal setup come here, and need not ask Git.
+        may_be_committed = cannot_share(repo) or not has_consent(repo.state_dir)
+        if may_be_committed and (text := _committed_project(repo)) is not None:
+            return f"HEAD:{paths.PROJECT_FILE}", text
+        # A branch from before the settings were committed must not send transcripts elsewhere.
+        path = os.path.join(repo.state_dir, REMEMBERED_PROJECT)
+    elif os.path.islink(path) or os.path.islink(os.path.dirname(path)):
         from gitplumb.git.sharing import escapes
 
         if escapes(repo, repo.root, path):
             raise document.SettingsError(path, "a committed symbolic link leads out of the project")
-    return path
+    return path, document.read_text(path)
+
+
+def cannot_share(repo: Repository) -> bool:
+    """Whether the project's file has no place here, as in a bare or a sparse clone."""
+    if os.path.exists(os.path.join(repo.root, paths.PROJECT_FILE)):
+        return False
+    may_be_sparse = os.path.exists(os.path.join(repo.git_dir, "info", "sparse-checkout"))
+    return repo.bare or (
+        may_be_sparse and repo.ask("config", "--type=bool", "core.sparseCheckout") == "true"
+    )
+
+
+def _committed_project(repo: Repository) -> str | None:
+    name = f"HEAD:{paths.PROJECT_FILE}"
+    if not repo.ask("rev-parse", "--verify", "--quiet", name):
+        return None
+    try:
+        return document.decode(name, repo.run("cat-file", "blob", name))
+    except GitError as error:  # a partial clone has to fetch it
+        raise document.SettingsError(name, f"it cannot be read: {error.stderr}") from None
 
 
 def _remember_project(repo: Repository, text: str) -> None:

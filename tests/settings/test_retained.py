@@ -5,6 +5,7 @@ import json
 import jsonschema
 import pytest
 
+from tests.support.claude import Claude
 from tests.support.hooking import add_origin, agent_commit
 from tests.support.plain_git import stored
 from tests.support.sandbox import SAMPLES
@@ -71,3 +72,46 @@ def test_the_stored_format(repo):
 
     repo.write(RETAINED, '{"version": 2}')
     assert "format version 2" in repo.gitplumb("configure", check=False).stderr
+
+
+@pytest.mark.parametrize("way", ["rewind", "checkout"])
+def test_an_older_file_beside_a_newer_commit_is_no_edit(repo, claude, way):
+    add_origin(repo)
+    if way == "rewind":  # to a version that was never committed
+        repo.gitplumb("configure", "--no-summarize")
+    claude.turn("Private.", {"a.py": "by_agent = 1\n"})
+    repo.git("add", "a.py")
+    repo.git("commit", "-m", "Work")
+    repo.gitplumb("configure", "--skip-push-sessions")
+    repo.commit("Keep transcripts local")
+    if way == "rewind":
+        repo.gitplumb("rewind", "--to", f"{claude.id}:1:after")
+    else:
+        repo.git("checkout", "HEAD~", "--", ".")
+
+    said, sent = push(repo)
+    assert not sent and "push_sessions is gone" in said
+
+
+@pytest.mark.parametrize("option", ["--sparse", "--bare", "--no-checkout"])
+def test_a_clone_without_the_file_obeys_the_committed_one(repo, other_machine, option):
+    repo.gitplumb("configure", "--skip-push-sessions")
+    repo.commit("Keep transcripts local")
+    mate = other_machine.clone(repo.path, "app", option)
+    expected = {"value": False, "layer": "project"}
+    assert mate.json("configure")["strategy_options.push_sessions"] == expected
+    mate.gitplumb("enable", "--agent", "claude-code")
+    assert mate.json("configure")["strategy_options.push_sessions"] == expected
+
+
+def test_a_sparse_clone_follows_the_team_and_changes_no_tracked_file(repo, other_machine):
+    repo.git("config", "receive.denyCurrentBranch", "ignore")
+    mate = other_machine.clone(repo.path, "app", "--sparse")
+    assert "To share" not in mate.gitplumb("enable", "--agent", "claude-code").stdout
+    assert mate.git("status", "--porcelain") == "" and mate.json("status")["problems"] == []
+    repo.gitplumb("configure", "--skip-push-sessions")
+    repo.commit("Keep transcripts local")
+    mate.git("pull")
+    agent_commit(Claude(mate))
+    _, sent = push(mate)
+    assert mate.trailers() and not sent
