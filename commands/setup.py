@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -76,7 +75,6 @@ def enable(
         ]
     else:
         repo = Repository.find()
-        _prepare_switch(repo, changes)
         done = installation.enable(
             repo, agents or [], changes, local=local, replace_entire=replace_entire
         )
@@ -178,7 +176,6 @@ def configure(
     repo = Repository.find()
     local = local or sources.cannot_share(repo)
     if changes:
-        _prepare_switch(repo, changes)
         output.note(f"Wrote {_short(editing.change(repo, changes, local=local), repo)}")
     settings = _settings_after_change(repo, changes, local)
     choices = layers.choose(sources.read_sources(repo).layers)
@@ -208,22 +205,8 @@ def _storage_changes(
     return changes
 
 
-def _prepare_switch(repo: Repository, changes: dict[str, object]) -> None:
-    """A migrated ref is about to be read in place of the branch's copy, which may be newer."""
-    from gitplumb.checkpoints import ids
-    from gitplumb.settings import layers
-
-    with suppress(layers.SettingsError):  # the change may be what mends the file
-        to_refs = changes.get(layers.BACKEND) == ids.REFS_BACKEND
-        if to_refs and layers.load(repo).backend == ids.BRANCH_BACKEND:
-            from gitplumb.checkpoints.migration import migrate
-            from gitplumb.checkpoints.store import Store
-
-            with Store(repo, ids.BRANCH_BACKEND) as store:
-                migrate(store, again=True)
-
-
 def _settings_after_change(repo: Repository, changes: dict[str, object], local: bool) -> "Settings":
+    from gitplumb.checkpoints.ids import REFS_BACKEND
     from gitplumb.health.settings import settings_problems
     from gitplumb.settings import layers, sources
 
@@ -236,6 +219,10 @@ def _settings_after_change(repo: Repository, changes: dict[str, object], local: 
                 "" if local else "to change it for this clone, add --local",
             )
     settings = layers.load(repo)
+    if layers.BACKEND in changes and settings.backend == REFS_BACKEND:
+        from gitplumb.checkpoints.migration import refresh_migrated
+
+        refresh_migrated(repo)
     for problem in settings_problems(repo, settings):
         output.warn(problem.message, problem.fix)
     return settings

@@ -27,6 +27,7 @@ from gitplumb.git import pruning
 from gitplumb.git.refs import list_refs
 from gitplumb.git.remotes import list_remotes
 from gitplumb.git.repository import Repository
+from gitplumb.history import summaries
 from gitplumb.problems import ProblemLog
 from gitplumb.search.erasure import forget
 from gitplumb.settings.layers import Settings, load
@@ -142,6 +143,9 @@ def _purge_clone(plan: Plan, clone: Clone, outcome: Outcome) -> None:
         removal = Removal(repo, store.objects, tombstones.digests(plan.data_dir))
         remember_purged(repo, clone.checkpoint_ids)
         rewrite_refs(store, removal)
+        for checkpoint_id in clone.checkpoint_ids:
+            if not store.locate(checkpoint_id):
+                ProblemLog(repo.state_dir).clear(summaries.FAILED + checkpoint_id)
         if clone.checkpoint_ids:
             count = counted(len(clone.checkpoint_ids), "checkpoint")
             outcome.removed.append(f"its part of {count} in {repo.root}")

@@ -90,6 +90,10 @@ class Agent(Source):
     def hook_file(self, scope: Scope, root: str) -> str | None:
         """The file that holds the hooks of that scope for the work tree `root`, if it has one."""
 
+    def switched_off(self, root: str) -> str:
+        """The setting of the agent's own, and its file, that stops all hooks in that work tree."""
+        return ""
+
     @abstractmethod
     def with_hooks(self, content: bytes | None, command: Callable[[str], str]) -> bytes:
         """The hook file with our hooks in it, once. `command` gives an event's `sh` command,

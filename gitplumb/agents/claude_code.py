@@ -11,7 +11,7 @@ from gitplumb.agents.events import Edit, Reading, Usage
 from gitplumb.agents.hook_settings import JsonHooksAgent
 from gitplumb.agents.parser import seconds
 from gitplumb.agents.tools import Action
-from gitplumb.files import Json
+from gitplumb.files import Json, json_object, read_bytes
 
 _TITLES = {"summary": "summary", "custom-title": "customTitle", "ai-title": "aiTitle"}
 # Bookkeeping, and further copies of what other records hold.
@@ -181,6 +181,15 @@ class ClaudeCode(JsonHooksAgent):
 
     def user_hooks(self) -> str:
         return _home("settings.json")
+
+    def switched_off(self, root: str) -> str:
+        own = (os.path.join(root, name) for name in (self.personal_hooks, self.project_hooks))
+        # The first to say anything decides.
+        for path in filter(os.path.isfile, (*own, self.user_hooks())):
+            said = json_object(read_bytes(path) or b"").get("disableAllHooks")
+            if said is not None:
+                return f"disableAllHooks in {path}" if said else ""
+        return ""
 
     def is_stream(self, records: list[Json]) -> bool:
         return any("session_id" in record and "sessionId" not in record for record in records)

@@ -16,7 +16,7 @@ from gitplumb.capture.commits import MISS
 from gitplumb.capture.contents import committed_files, new_record, renamed_files
 from gitplumb.capture.evidence import judge
 from gitplumb.capture.ledger import Ledger
-from gitplumb.capture.publishing import archive_later
+from gitplumb.capture.publishing import archive_later, summarise_later
 from gitplumb.capture.relinking import anchor, checkpoints_of
 from gitplumb.capture.sessions import Session, TurnRecord, sessions_dir
 from gitplumb.capture.snapshots import Snapshots
@@ -74,7 +74,8 @@ def attach(
 
 
 def _checkpoints_for(store: Store, settings: Settings, name: str, commit: Commit) -> list[str]:
-    if ids.is_id(name) and not isinstance(obtain(store, settings, [name])[name], GitplumbError):
+    obtained = obtain(store, settings, [name])[name]
+    if not isinstance(obtained, GitplumbError):
         return [name]
     stored = Reader(store.objects).checkpoints(store.locations())
     transcripts = _transcripts(store, name)
@@ -82,6 +83,8 @@ def _checkpoints_for(store: Store, settings: Settings, name: str, commit: Commit
     named = {one.id for one in stored if one.id.lower().startswith(name.lower())}
     matches = sorted({*sessions, *transcripts, *named}) if name else []
     if not matches:
+        if ids.is_id(name):
+            raise obtained
         if name and (archived := _archived(settings.data_dir, name)):
             raise NotFound(
                 f"session {archived} is only in the archive",
@@ -183,6 +186,7 @@ def _new_checkpoint(
         write_checkpoint(store, Redactor(settings.custom_redactions), record, [session], str)
     call = HookCall("turn_end", session_id, transcript.path, "")
     archive_later(settings.data_dir, transcript.agent, call, repo.root, [commit.oid])
+    summarise_later(settings, repo, record["checkpoint_id"])
     return record["checkpoint_id"]
 
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 
 from gitplumb.capture import owners
+from gitplumb.capture.attribution import absorb, shelve, trace
 from gitplumb.capture.contents import all_owners, committed_files, new_record, renamed_files
 from gitplumb.capture.publishing import publish
 from gitplumb.capture.state import CommitRecord, Snapshot, drop_tip
@@ -33,7 +34,7 @@ def observe(tracker: Tracker, *, mixed: bool = False) -> Status:
     snapshot = tracker.snapshots.take(status, tracker.state["snapshot"])
     _follow_head(tracker, status, snapshot)
     _follow_stashes(tracker, status.branch)
-    tracker.absorb(status, snapshot, mixed=mixed)
+    absorb(tracker, status, snapshot, mixed=mixed)
     if not snapshot["files"]:
         tracker.state["dropped_tips"] = []
     return status
@@ -63,11 +64,11 @@ def describe_commit(
     is_known = tracker.expects_arrivals or any(map(tracker.knows, changes))
     if not (may_fold or is_known or tracker.has_evidence()):
         return False
-    versions = tracker.trace(changes, record["parent"], changed_at, bool(other_parents))
+    versions = trace(tracker, changes, record["parent"], changed_at, bool(other_parents))
     renamed = renamed_files(tracker.repo, changes, record["parent"], record["commit"] or None)
     record["files"] = committed_files(snapshots, versions, renamed, other_parents)
     if may_fold:
-        from gitplumb.capture.relinking import folded_checkpoints
+        from gitplumb.capture.folding import folded_checkpoints
 
         with tracker.store() as store:
             record["folded"] = folded_checkpoints(tracker, store, record, changes)
@@ -139,7 +140,7 @@ def _follow_stashes(tracker: Tracker, branch: str) -> None:
             changes = differences(repo, stash.parents[0], oid)
             for untracked in stash.parents[2:]:
                 changes |= differences(repo, "", untracked)
-            tracker.shelve(changes, stash.parents[0])
+            shelve(tracker, changes, stash.parents[0])
 
 
 def _reflog_stamp(tracker: Tracker) -> str:

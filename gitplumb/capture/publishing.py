@@ -12,6 +12,7 @@ from gitplumb.capture.tracker import Tracker
 from gitplumb.checkpoints import ids
 from gitplumb.errors import describe
 from gitplumb.git.objects import Commit
+from gitplumb.git.repository import Repository
 from gitplumb.settings.layers import Settings
 from gitplumb.settings.paths import clone_root
 
@@ -53,6 +54,12 @@ def archive_later(
     payload = {"agent": agent, "session_id": call.session_id, "transcript": call.transcript}
     place = {"cwd": call.cwd, "repository": root, "commits": list(commits)}
     queue.submit(data_dir, "archive", payload | place)
+
+
+def summarise_later(settings: Settings, repo: Repository, checkpoint_id: str) -> None:
+    if settings.summarize:
+        job = {"repository": repo.root, "clone": clone_root(repo), "checkpoint_id": checkpoint_id}
+        queue.submit(settings.data_dir, "summarize", job)
 
 
 def _is_open(tracker: Tracker, record: CommitRecord) -> bool:
@@ -100,10 +107,8 @@ def _publish(
             settings.data_dir, known["agent"], call, tracker.repo.root, [record["commit"]]
         )
     running = (turns[s.id] for s in sessions if s.id in turns)
-    if settings.summarize and all(turn["ended"] or turn["guest"] for turn in running):
-        places = {"repository": tracker.repo.root, "clone": clone_root(tracker.repo)}
-        job = places | {"checkpoint_id": record["checkpoint_id"]}
-        queue.submit(settings.data_dir, "summarize", job)
+    if all(turn["ended"] or turn["guest"] for turn in running):
+        summarise_later(settings, tracker.repo, record["checkpoint_id"])
 
 
 def _open_part(tracker: Tracker, record: CommitRecord, session: Session) -> None:

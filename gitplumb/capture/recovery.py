@@ -2,7 +2,9 @@
 
 import os
 
+from gitplumb.capture import places
 from gitplumb.capture.state import CommitRecord, capture_dir, read_state
+from gitplumb.git.checkouts import work_trees
 from gitplumb.git.repository import Repository
 from gitplumb.problems import Problem, ProblemLog
 from gitplumb.settings.layers import Settings
@@ -27,6 +29,14 @@ def unfinished(repo: Repository) -> list[Problem]:
             text = f"commit {commit[:12]} was made, but not its checkpoint {checkpoint_id}"
             problems.append(Problem(text, FIX))
     return problems
+
+
+def other_unfinished_trees(repo: Repository) -> list[Repository]:
+    """The clone's other work trees in which a checkpoint waits."""
+    if not places.other_trees(repo):
+        return []
+    trees = (Repository.find_if_any(root) for root in work_trees(repo) if root != repo.root)
+    return [tree for tree in trees if tree and unfinished(tree)]
 
 
 def finish(repo: Repository, settings: Settings) -> list[str]:

@@ -3,8 +3,7 @@
 import os
 import sys
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,17 +11,10 @@ from typing import TYPE_CHECKING
 from gitplumb.capture import owners, places
 from gitplumb.capture.calls import FILE_CLOCK_LAG, Witness, is_spent
 from gitplumb.capture.contents import open_parts
-from gitplumb.capture.ledger import (
-    Ledger,
-    Step,
-    has_pending_work,
-    mark_moved,
-    resolve,
-    stashed_shelves,
-)
-from gitplumb.capture.owners import AGENT, HUMAN, UNDECIDED, Owner
+from gitplumb.capture.ledger import Ledger, has_pending_work, resolve
+from gitplumb.capture.owners import AGENT, UNDECIDED, Owner
 from gitplumb.capture.sessions import Session
-from gitplumb.capture.shelves import Shelves, strayed_owners
+from gitplumb.capture.shelves import Shelves
 from gitplumb.capture.sightings import Sightings
 from gitplumb.capture.snapshots import Snapshots
 from gitplumb.capture.state import (
@@ -32,8 +24,6 @@ from gitplumb.capture.state import (
     PLANNED_FLAG,
     Case,
     CommitRecord,
-    Snapshot,
-    Version,
     capture_dir,
     read_state,
     state_path,
@@ -41,7 +31,7 @@ from gitplumb.capture.state import (
 )
 from gitplumb.files import locked, remove, touch
 from gitplumb.git.repository import Repository
-from gitplumb.git.worktree import Difference, Status, StatusRun
+from gitplumb.git.worktree import StatusRun
 from gitplumb.settings.layers import Settings
 
 if TYPE_CHECKING:
@@ -49,7 +39,7 @@ if TYPE_CHECKING:
     from gitplumb.checkpoints.store import Store
 
 _ABANDONED_SECONDS = 12 * 3600
-_UNFINISHED_OPERATIONS = ("MERGE_MSG", "MERGE_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply")
+REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
 @contextmanager
@@ -84,7 +74,7 @@ class Tracker:
         self.expects_arrivals = places.may_have_arrivals(repo, others)
         self.sightings = Sightings(self.folder, repo.root)
         self._early = early
-        self._has_looked = False
+        self.has_looked = False
         self.warnings: list[str] = []
         self.committer = ""
         # The turns that this event is the last to hear from.
@@ -123,7 +113,7 @@ class Tracker:
             PLANNED_FLAG: plan is not None,
             DEFERRED_FLAG: plan is not None and "trailers" in plan,
         }
-        if self._has_looked and self.expects_arrivals:
+        if self.has_looked and self.expects_arrivals:
             flags[ARRIVAL_FLAG] = False
         # Raised before and lowered after the state is written: a needless start does no harm.
         for name in filter(flags.get, flags):
@@ -131,7 +121,7 @@ class Tracker:
         write_record(state_path(self.folder), state)
         for name in flags.keys() - filter(flags.get, flags):
             remove(os.path.join(self.folder, name))
-        if self._has_looked:
+        if self.has_looked:
             self.sightings.clear(expect_more=busy)
 
     def read_transcripts(self) -> None:
@@ -166,67 +156,6 @@ class Tracker:
 
     def knows(self, path: str) -> bool:
         return path in self.state["files"] or path in self.state["shelves"]
-
-    def absorb(self, status: Status, snapshot: Snapshot, *, mixed: bool = False) -> None:
-        """Give an owner to every line that changed since the last snapshot."""
-        state, files = self.state, snapshot["files"]
-        changes = {}
-        for path in (files.keys() | state["files"].keys()) - snapshot["skipped"].keys():
-            if path in files:
-                change = Difference(status.committed[path], files[path]["content"])
-            else:
-                change = Difference(*[self.snapshots.content_at(status.head, path)] * 2)
-            if version := state["files"].get(path):
-                unchanged = change == (version["base"], version["content"])
-            else:
-                seen = state["snapshot"]["files"].get(path)
-                unchanged = change.new == (seen["content"] if seen else change.old)
-            if not unchanged:
-                changes[path] = change
-
-        def steps_for(paths: list[str]) -> list[Step]:
-            return [self.ledger.step(path, *changes[path], status.head) for path in sorted(paths)]
-
-        steps = steps_for([path for path in changes if self.knows(path)])
-        may_have_moved = stashed_shelves(state) or any(step.vanished["added"] for step in steps)
-        if may_have_moved or self.expects_arrivals or self.has_evidence():
-            steps += steps_for([path for path in changes if not self.knows(path)])
-        strayed = Counter(strayed_owners(state))
-        self._recognise(steps)
-        for step in steps:
-            changed_at = files[step.path]["changed_at"] if step.path in files else None
-            converted = "raw" in files.get(step.path, ())
-            version = self._attribute(step, changed_at, status.at, mixed, converted)
-            self.ledger.keep(step.path, version)
-            self.shelves.keep(step)
-        if steps or state["shelves"]:
-            self.shelves.tidy()
-        if Counter(strayed_owners(state)) - strayed:
-            places.announce_departure(self.repo)
-        state["snapshot"], state["head"], state["root"] = snapshot, status.head, self.repo.root
-        self._has_looked = True
-
-    def trace(
-        self,
-        changes: Mapping[str, Difference],
-        head: str,
-        changed_at: Callable[[str], float | None],
-        mixed: bool,
-    ) -> dict[str, Version]:
-        """The owners of a commit's changes, which need not be those in the work tree."""
-        steps = [self.ledger.step(path, *change, head) for path, change in changes.items()]
-        self._recognise(steps)
-        now = time.time()
-        return {
-            step.path: self._attribute(step, changed_at(step.path), now, mixed) for step in steps
-        }
-
-    def shelve(self, changes: Mapping[str, Difference], head: str) -> None:
-        """Give an owner to every line of a new stash."""
-        steps = [self.ledger.step(path, *change, head) for path, change in changes.items()]
-        self._recognise(steps)
-        for step in steps:
-            self.shelves.add_stashed(step, self._attribute(step, None, time.time(), mixed=False))
 
     def resolve(self, owner: Owner) -> Owner:
         return resolve(self.state, owner)
@@ -265,59 +194,8 @@ class Tracker:
     def records(self) -> list[CommitRecord]:
         return [*self.state["commits"], *filter(None, [self.state["plan"]])]
 
-    def _recognise(self, steps: Sequence[Step]) -> None:
-        self.shelves.inherit(steps)
-        mark_moved(steps)
-
-    def _attribute(
-        self,
-        step: Step,
-        changed_at: float | None,
-        seen: float,
-        mixed: bool,
-        converted: bool = False,
-    ) -> Version:
-        verdicts = {key: step.inherited.get(key, HUMAN) for key in step.fresh}
-        if verdicts and (mixed or self.has_evidence()):
-            case = Case(
-                path=step.path,
-                before=step.before,
-                after=step.after,
-                since=self.state["snapshot"]["at"],
-                seen=seen,
-                until=time.time(),
-                converted=converted,
-                changed_at=changed_at,
-                mixed=mixed or self.git_file_exists(*_UNFINISHED_OPERATIONS),
-                committer=self.committer,
-                inherited=step.inherited,
-                moved=step.moved,
-                sighted=self.sightings.first_seen(step, self.snapshots),
-                verdicts=verdicts,
-            )
-            verdicts = case["verdicts"] = self._judge(case)
-            verdicts |= self._from_other_trees(step, verdicts)
-            doubtful = [key for key, owner in verdicts.items() if owners.kind_of(owner) != AGENT]
-            if doubtful and self.state["turns"].keys() - self.retiring:
-                name = os.urandom(4).hex()
-                self.state["cases"][name] = case
-                verdicts = verdicts | {key: f"{UNDECIDED} {name} {key}" for key in doubtful}
-        else:
-            verdicts |= self._from_other_trees(step, verdicts)
-        return self.ledger.version(step, verdicts)
-
-    def _from_other_trees(self, step: Step, verdicts: dict[str, Owner]) -> dict[str, Owner]:
-        """Owners for the lines that nothing here explains. They count as inherited from now on."""
-        unexplained = {key for key, owner in verdicts.items() if owners.kind_of(owner) != AGENT}
-        unexplained -= step.inherited.keys()
-        if not (unexplained and self.expects_arrivals):
-            return {}
-        found = self._neighbours.owners_of(step, unexplained)
-        step.inherited.update(found)
-        return found
-
     @cached_property
-    def _neighbours(self) -> "Neighbours":
+    def neighbours(self) -> "Neighbours":
         from gitplumb.capture.neighbours import Neighbours
 
         has_stash = self.snapshots.objects.read("refs/stash") is not None
@@ -330,13 +208,13 @@ class Tracker:
             if turn["started"] < case["seen"]
         ]
 
-    def _judge(self, case: Case) -> dict[str, Owner]:
+    def judge(self, case: Case) -> dict[str, Owner]:
         from gitplumb.capture.evidence import judge  # two of a turn's four hooks seldom need it
 
         return judge(case, self.repo.root, self.snapshots, self._witnesses(case))
 
     def _reconsider(self, case: Case) -> None:
-        verdicts = self._judge(case)
+        verdicts = self.judge(case)
         active = ["", *(witness.session_id for witness in self._witnesses(case))]
         for key, earlier in case["verdicts"].items():
             # What a turn showed before it retired stands, unless another proves authorship.

@@ -115,8 +115,8 @@ def _root_folder(
     if record["branch"]:
         summary["branch"] = record["branch"]
     root[layout.METADATA] = objects.write_blob(layout.encode_json(summary))
-    commits = dict.fromkeys([record["commit"], *additions.anchors(additions.read(objects, root))])
-    root[layout.ADDITIONS] = additions.write(objects, {"commits": [*commits], "files": unclaimed})
+    links = additions.links({"commits": [record["commit"]]}, additions.read(objects, root))
+    root[layout.ADDITIONS] = additions.write(objects, links | {"files": unclaimed})
     return root
 
 

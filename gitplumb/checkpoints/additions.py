@@ -6,8 +6,10 @@ its own lines and turns, so that it can be merged or purged whole.
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+from gitplumb.checkpoints.ids import is_id
 from gitplumb.checkpoints.layout import ADDITIONS
 from gitplumb.errors import GitplumbError, NewerFormat
 from gitplumb.files import Json
@@ -77,10 +79,26 @@ def anchors(root: Json) -> list[str]:
     return [oid for oid in commits if _is_oid(oid)] if isinstance(commits, list) else []
 
 
-def with_anchors(objects: Objects, folder: Tree, commits: Iterable[str]) -> Tree:
+def companions(root: Json) -> list[str]:
+    """The checkpoints that are anchored to a commit whose trailer names this one."""
+    names = root.get("companions")
+    return (
+        [one for one in names if isinstance(one, str) and is_id(one)]
+        if isinstance(names, list)
+        else []
+    )
+
+
+def links(*roots: Json) -> Json:
+    """The anchors and the companions of all these root files, in order."""
+    commits, named = ([*dict.fromkeys(chain(*map(part, roots)))] for part in (anchors, companions))
+    return {"commits": commits} | ({"companions": named} if named else {})
+
+
+def extended(objects: Objects, folder: Tree, **more: Sequence[str]) -> Tree:
+    """The checkpoint's folder with more `commits` or `companions`."""
     root = read(objects, folder)
-    merged = list(dict.fromkeys([*anchors(root), *commits]))
-    return folder | {ADDITIONS: write(objects, root | {"commits": merged})}
+    return folder | {ADDITIONS: write(objects, root | links(root, more))}
 
 
 def encode_runs(lines: Iterable[Line]) -> list[Json]:

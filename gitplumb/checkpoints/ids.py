@@ -43,6 +43,11 @@ def id_of_ref(ref: str) -> str | None:
     return checkpoint_id if well_formed else None
 
 
+def is_migrated(ref: str) -> bool:
+    """The ref of a checkpoint that began on the branch."""
+    return is_hex(id_of_ref(ref) or "")
+
+
 def is_branch(ref: str) -> bool:
     """The checkpoint branch, or a copy of it."""
     return ref.endswith("/" + BRANCH_NAME)

@@ -50,8 +50,7 @@ def merge_checkpoint(
     rest = _merge_entries(old.rest, mine.rest, other.rest, unite)
     if layout.ADDITIONS in mine.rest and layout.ADDITIONS in other.rest:
         own, others = additions.read(objects, mine.rest), additions.read(objects, other.rest)
-        anchors = dict.fromkeys(additions.anchors(others) + additions.anchors(own))
-        record = others | own | additions.read(objects, rest) | {"commits": list(anchors)}
+        record = others | own | additions.read(objects, rest) | additions.links(others, own)
         rest[layout.ADDITIONS] = additions.write(objects, record)
     merged = Contents(other.metadata | mine.metadata, list(sessions.values()), rest)
     return put_together(objects, merged, checkpoint_id, prefix).oid

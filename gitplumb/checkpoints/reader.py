@@ -6,6 +6,7 @@ numeric folders and trusts nothing else. What it cannot read it names in `proble
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gitplumb.checkpoints import additions, layout
@@ -188,6 +189,11 @@ class Reader:
         root = self._additions(checkpoint, "", checkpoint.folder)
         sessions = [self._additions(checkpoint, s.name, s.folder) for s in checkpoint.sessions]
         return additions.attribution(root, sessions)
+
+    def companions(self, checkpoints: Iterable[Checkpoint]) -> Iterator[str]:
+        for blob in self._blobs(_oid(one.folder, layout.ADDITIONS) for one in checkpoints):
+            with suppress(GitplumbError):  # reported when its line data is read
+                yield from additions.companions(additions.decode(blob.data if blob else None))
 
     def _blobs(self, oids: Iterable[str]) -> Iterator[GitObject | None]:
         return self.objects.read_many("" if oid in self.omitted else oid for oid in oids)

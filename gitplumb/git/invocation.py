@@ -1,4 +1,4 @@
-"""How the `git push` that runs a hook was called. Git tells `pre-push` nothing of a dry run."""
+"""How the `git` that runs a hook was called. Git tells hooks nothing of a dry run or an amend."""
 
 import os
 import subprocess
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gitplumb.files import read_bytes
 
+_PROC = "/proc/self/cmdline"
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _PUSH_OPTIONS_WITH_VALUE = ("--push-option", "--repo", "--receive-pack", "--exec")
 
@@ -15,8 +16,8 @@ def push_is_dry_run() -> bool | None:
 
     Git runs an alias as a second process with the expanded arguments, so aliases are covered.
     """
-    if os.path.exists("/proc/self/cmdline"):
-        pushes = (_push_arguments(words) for words in _ancestors_from_proc())
+    if os.path.exists(_PROC):
+        pushes = (_arguments_of("push", words) for words in _ancestors_from_proc())
         return next((_asks_dry_run(words) for words in pushes if words is not None), None)
     # ps joins arguments with spaces, so any word after "push" may be an option of its own.
     for words in _ancestors_from_ps():
@@ -25,16 +26,24 @@ def push_is_dry_run() -> bool | None:
     return None
 
 
-def _push_arguments(words: Sequence[str]) -> list[str] | None:
+def commit_may_amend() -> bool:
+    """False only if the nearest `git commit` among this process's ancestors has no `--amend`."""
+    ancestors = _ancestors_from_proc() if os.path.exists(_PROC) else _ancestors_from_ps()
+    commits = (_arguments_of("commit", words) for words in ancestors)
+    arguments = next((words for words in commits if words is not None), None)
+    return arguments is None or any(word.startswith("--am") for word in arguments)
+
+
+def _arguments_of(command: str, words: Sequence[str]) -> list[str] | None:
     rest = iter(words)
     program = os.path.basename(next(rest, ""))
-    if program == "git-push":
+    if program == f"git-{command}":
         return list(rest)
     for word in rest if program == "git" else ():
         if word in _GIT_OPTIONS_WITH_VALUE:
             next(rest, None)
         elif not word.startswith("-"):
-            return list(rest) if word == "push" else None
+            return list(rest) if word == command else None
     return None
 
 

@@ -96,7 +96,18 @@ class Connection:
         forced = [f"--force-with-lease={ref}:{old}" for ref, old in (leases or {}).items()]
         # A mirror remote would refuse refspecs, and force them if it did not.
         config = ("--config-env", f"remote.{self._target}.mirror=GITPLUMB_FALSE")
-        command = [*config, "push", *_PUSH_OPTIONS, *forced, "--", self._target, *refspecs]
+        # The user's push options are about code, and a server that takes none would refuse.
+        command = [
+            *config,
+            "-c",
+            "push.pushOption=",
+            "push",
+            *_PUSH_OPTIONS,
+            *forced,
+            "--",
+            self._target,
+            *refspecs,
+        ]
         status, output, errors = self._converse(command, "")
         answers: dict[str, Refusal | None] = {}
         said = _reason(errors) if status else ""

@@ -15,11 +15,12 @@ from gitplumb.git.log import walk
 from gitplumb.git.repository import Repository, neutral_environment
 from gitplumb.health import probe
 from gitplumb.health.status import FLUSH, Status, can_write
+from gitplumb.history import summaries
 from gitplumb.hooks import agent_hooks, installation
 from gitplumb.ingest.refresh import refresh
 from gitplumb.problems import Problem, ProblemLog
 from gitplumb.settings.consent import has_consent
-from gitplumb.settings.layers import Settings
+from gitplumb.settings.layers import Settings, load
 from gitplumb.sync import destination, fetch, push
 from gitplumb.text import counted
 
@@ -131,8 +132,13 @@ def mend(repo: Repository | None) -> tuple[list[Problem], list[str]]:
     if repo and before.settings:
         with before.examining():
             recovery.finish(repo, before.settings)
+        for tree in recovery.other_unfinished_trees(repo):
+            with before.examining():
+                recovery.finish(tree, load(tree))
+        with before.examining():
+            summaries.retry_failed(repo)
         # Only a push that the user made, and whose checkpoints were left behind, is made up for.
-        if any(problem.key == push.PROBLEM_KEY for problem in ProblemLog(repo.state_dir).read()):
+        if any(problem.key == destination.PROBLEM_KEY for problem in before.problems):
             with before.examining():
                 warnings += push.push_queued(repo, before.settings)
     with before.examining():

@@ -71,6 +71,9 @@ def agent_problems(repo: Repository, names: list[str], data_dir: str) -> list[Pr
             if not agent_hooks.active_file(repo, agent, data_dir):
                 message = f"{agent.display_name}'s hooks are missing or outdated in this work tree"
                 problems.append(Problem(message, FIX))
+            if setting := agent.switched_off(repo.root):
+                message = f"{agent.display_name} runs no hooks here, so its work is not captured"
+                problems.append(Problem(message, f"remove {setting}"))
         except GitplumbError as error:
             problems.append(Problem(error.message, error.hint))
     return problems

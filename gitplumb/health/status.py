@@ -1,7 +1,6 @@
 """What can be told of gitplumb's health at once: no network, no hook run, no change."""
 
 import os
-import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +8,6 @@ from contextlib import contextmanager, suppress
 from gitplumb.archive import queue
 from gitplumb.archive.folders import Folders
 from gitplumb.capture import recovery
-from gitplumb.checkpoints import ids
 from gitplumb.cloud import state as backup_state
 from gitplumb.errors import GitplumbError, describe
 from gitplumb.git.repository import Repository
@@ -92,23 +90,23 @@ class Status:
                 self._note_outsiders(repo)
         with self.examining():
             self.problems += recovery.unfinished(repo) + ProblemLog(repo.state_dir).read()
+        with self.examining():
+            for tree in recovery.other_unfinished_trees(repo):
+                self.problems += recovery.unfinished(tree)
         if self.settings:
             with self.examining():
                 self.sync = destination.describe(repo, self.settings)
                 if consent and self.sync.fix:
                     message = f"checkpoints stay local: {self.sync.local_only}"
                     self.problems.append(Problem(message, self.sync.fix))
+                if self.sync.local_only:  # a push that failed is no longer wanted
+                    self.problems = [p for p in self.problems if p.key != destination.PROBLEM_KEY]
+                # Not a problem: the new destination may have readers that the old one did not.
                 if self.sync.left_behind:
-                    self._note_left_behind(self.sync, self.settings.backend)
-
-    def _note_left_behind(self, sync: destination.Description, backend: str) -> None:
-        """Not a problem: the new destination may have readers that the old one did not."""
-        refs = ids.BRANCH_NAME if backend == ids.BRANCH_BACKEND else f"'{ids.REF_PREFIX}*'"
-        target = shlex.quote(sync.url if ":" in sync.name else sync.name)
-        self.notes.append(
-            f"{counted(sync.left_behind, 'checkpoint')} went to an earlier destination only; to "
-            f"send all to {sync.name}, run `git push {target} {refs}`, then `gitplumb sync`"
-        )
+                    left = counted(self.sync.left_behind, "checkpoint")
+                    self.notes.append(
+                        f"{left} went to an earlier destination only; {self.sync.how_to_fill}"
+                    )
 
     def _note_skipped_files(self, skipped: dict[str, str]) -> None:
         if skipped:

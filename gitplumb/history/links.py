@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitplumb.checkpoints import ids
 from gitplumb.checkpoints.reader import Checkpoint
+from gitplumb.errors import NotFound
 from gitplumb.git.log import walk
 from gitplumb.git.objects import Commit
 from gitplumb.history.recognition import Copies, recognise
@@ -26,7 +27,13 @@ def links_of(
 ) -> dict[str, Links]:
     """The links of each commit. `worth_a_look` can spare some the comparison of content."""
     trailers = {commit.oid: ids.ids_in_message(commit.message) for commit in commits}
-    shelf.obtain(name for names in trailers.values() for name in names)
+    in_trailers = [name for names in trailers.values() for name in names]
+    shelf.obtain(in_trailers)
+    companions = list(shelf.reader.companions(shelf.load(in_trailers)))
+    shelf.obtain(companions)
+    for failure in filter(None, map(shelf.failures.get, companions)):
+        if not isinstance(failure, NotFound):
+            shelf.warn(failure.message)
     if not all(names or shelf.index.anchored_to(oid) for oid, names in trailers.items()):
         shelf.catch_up()
     named = {oid: [*names, *shelf.index.anchored_to(oid)] for oid, names in trailers.items()}

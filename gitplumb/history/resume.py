@@ -65,7 +65,9 @@ class Resumer:
             raise NotFound(f"session {target} was purged", hint="nothing of it is left to resume")
         shelf = self._shelf
         if shelf and (checkpoint := _checkpoint_named(shelf, target)):
-            is_own = all(self._archived_ids(session.id) for session in checkpoint.sessions)
+            is_own = all(
+                self._archived_ids(session.id, exact=True) for session in checkpoint.sessions
+            )
             return self._restore_all(shelf, checkpoint if is_own else shelf.renewed(checkpoint))
         return [self._restore(self._session_named(target))]
 
@@ -109,11 +111,12 @@ class Resumer:
                 latest |= {session.id: (shelf, checkpoint, session) for session in named}
         return latest
 
-    def _archived_ids(self, prefix: str) -> list[str]:
+    def _archived_ids(self, prefix: str, *, exact: bool = False) -> list[str]:
         try:
             if self._archive.session(prefix):
                 return [prefix]
-            return [one.id for one in self._archive.sessions() if one.id.startswith(prefix)]
+            others = () if exact else self._archive.sessions()
+            return [one.id for one in others if one.id.startswith(prefix)]
         except GitplumbError as error:
             self.warnings.append(error.message)
             return []

@@ -22,6 +22,7 @@ from gitplumb.git.transport import Connection, Patience
 from gitplumb.settings.layers import CheckpointRemote, Settings
 from gitplumb.sync.deliveries import left_behind
 
+PROBLEM_KEY = "sync"  # of a push that failed
 _PUBLIC_HOSTS = {"github": "github.com", "gitlab": "gitlab.com"}
 _SEPARATE_TRACKING_NAME = "gitplumb-checkpoints"
 
@@ -56,6 +57,14 @@ class Destination(NamedTuple):
     def read_back(self, repo: Repository, patience: Patience) -> Connection:
         return Connection(repo, self.read_back_from, self.name, patience)
 
+    def how_to_fill(self, backend: str) -> str:
+        """The commands that send it what only an earlier destination has."""
+        import shlex
+
+        refs = ids.BRANCH_NAME if backend == ids.BRANCH_BACKEND else f"'{ids.REF_PREFIX}*'"
+        push = f"git push {shlex.quote(self.url if self.separate else self.name)} {refs}"
+        return f"to send all to {self.name}, run `{push}`, then `gitplumb sync`"
+
     def refusal(self) -> GitplumbError:
         hint = self.fix or "see `gitplumb configure` and `git remote`"
         return GitplumbError(f"checkpoints stay local: {self.local_only}", hint)
@@ -68,6 +77,7 @@ class Description(NamedTuple):
     fix: str  # set if `local_only` is a problem and not a choice
     unsynced: int
     left_behind: int  # those of them that went to an earlier destination, and are not queued
+    how_to_fill: str
 
 
 def resolve(repo: Repository, settings: Settings, pushed: str = "") -> Destination:
@@ -108,9 +118,8 @@ def describe(repo: Repository, settings: Settings) -> Description:
         earlier = [] if found.local_only else list(left_behind(repo, found.identity))
         # The remote-tracking branch may still be that of the remote's earlier URL.
         left = len(set(unsynced(store, Destination(), earlier)) - waiting)
-    return Description(
-        found.name, found.url, found.local_only, found.fix, len(waiting) + left, left
-    )
+    counts, advice = (len(waiting) + left, left), found.how_to_fill(settings.backend)
+    return Description(found.name, found.url, found.local_only, found.fix, *counts, advice)
 
 
 def probe(repo: Repository, settings: Settings) -> GitplumbError | None:
@@ -129,7 +138,7 @@ def ready_refs(repo: Repository, settings: Settings) -> list[str]:
     refs = PushQueue(repo).read()
     if settings.backend == ids.REFS_BACKEND:
         return refs
-    return [ref for ref in refs if not ids.is_hex(ids.id_of_ref(ref) or "")]
+    return [ref for ref in refs if not ids.is_migrated(ref)]
 
 
 def unsynced(store: Store, destination: Destination, queued: Sequence[str]) -> list[str]:

@@ -7,11 +7,10 @@ from gitplumb.checkpoints.migration import Migration, migrate
 from gitplumb.checkpoints.store import Store
 from gitplumb.errors import GitplumbError
 from gitplumb.git.transport import Patience
-from gitplumb.problems import ProblemLog
 from gitplumb.settings.layers import Settings
 from gitplumb.sync.destination import Destination, ready_refs, resolve, unsynced
 from gitplumb.sync.fetch import Fetched, fetch_all
-from gitplumb.sync.push import PROBLEM_KEY, send
+from gitplumb.sync.push import send
 from gitplumb.sync.sieve import Sieve
 
 
@@ -48,7 +47,6 @@ def _push_all(
     refs = ready_refs(repo, settings)
     outgoing = unsynced(store, destination, refs)
     if destination.local_only:
-        ProblemLog(repo.state_dir).clear(PROBLEM_KEY)  # about a push that is no longer wanted
         error = destination.refusal() if destination.fix and outgoing else None
         return Exchange(destination, fetched, [], outgoing, warnings, error)
     if ids.BRANCH_REF in refs and not (has_branches or destination.separate):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitplumb.checkpoints import ids, layout
+from gitplumb.checkpoints.migration import refresh_migrated
 from gitplumb.checkpoints.purged import was_purged
 from gitplumb.checkpoints.store import Location, Store
 from gitplumb.errors import GitplumbError, NotFound
@@ -12,7 +13,7 @@ from gitplumb.git.partial import omitted_objects
 from gitplumb.git.refs import list_refs
 from gitplumb.git.transport import Connection, Patience, Unreachable
 from gitplumb.settings.layers import Settings
-from gitplumb.sync.deliveries import left_behind, note_delivery
+from gitplumb.sync.deliveries import branch_elsewhere, left_behind, note_delivery, strangers
 from gitplumb.sync.destination import Destination, resolve
 from gitplumb.sync.download import advertised, download
 from gitplumb.sync.excerpt import drop_excerpt, fetch_excerpt
@@ -60,10 +61,12 @@ def obtain(
 
 
 def fetch_again(store: Store, settings: Settings, location: Location) -> None:
-    """`git fetch` renews a whole branch, but no single checkpoint. Raises Unreachable."""
+    """Raises Unreachable."""
     destination = resolve(store.repo, settings)
     if destination.name and (location.ref == ids.EXCERPT_REF or not ids.is_branch(location.ref)):
         _fetch_singly(store, settings, destination, [location.id])
+    elif destination.name:  # the branch is here, so only what is new on it comes
+        fetch_all(store, settings, destination)
 
 
 def fetch_all(store: Store, settings: Settings, destination: Destination | None = None) -> Fetched:
@@ -74,8 +77,6 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
         return Fetched([], [])
     connection = destination.reader(repo, Patience.of_command())
     offered, has_branches = advertised(connection)
-    there = destination.identity
-    note_delivery(repo, there, offered.keys() & left_behind(repo, there))
     sieve = Sieve(store, settings.data_dir)
     sieve.sift_branches()
     tips = list_refs(repo, ids.REF_PREFIX, ids.BRANCH_REF, destination.tracking_ref)
@@ -94,6 +95,7 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
         )
         new = [found.id for found in store.locations() if (found.id, found.tree) not in before]
         warnings = joined.warnings
+    _note_what_it_has(store, destination, offered)
     if ids.BRANCH_REF in offered:
         drop_excerpt(repo)
     if sieve.as_sifted_before(offered) != offered:
@@ -103,7 +105,20 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
         )
     if ids.BRANCH_REF in offered and not destination.separate:
         _fetch_omitted_descriptions(store, connection)
+    if ids.BRANCH_REF in offered and store.backend == ids.REFS_BACKEND:
+        refresh_migrated(repo)
     return Fetched(sorted(new), warnings, has_branches)
+
+
+def _note_what_it_has(store: Store, destination: Destination, offered: dict[str, str]) -> None:
+    repo, there = store.repo, destination.identity
+    noted = {ref: offered[ref] for ref in offered.keys() & left_behind(repo, there)}
+    noted.pop(ids.BRANCH_REF, None)
+    branch = None if destination.local_only else store.objects.commit(destination.tracking_ref)
+    elsewhere = branch_elsewhere(repo, there)
+    if branch and ids.BRANCH_REF in offered and not strangers(store, elsewhere, branch.oid):
+        noted[ids.BRANCH_REF] = branch.oid
+    note_delivery(repo, there, noted)
 
 
 def _fetch_missing(

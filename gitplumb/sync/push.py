@@ -15,10 +15,10 @@ from gitplumb.git.repository import Repository
 from gitplumb.git.transport import Patience, Refusal
 from gitplumb.problems import ProblemLog
 from gitplumb.settings.layers import Settings
-from gitplumb.sync.deliveries import note_delivery
-from gitplumb.sync.destination import Destination, ready_refs, resolve
+from gitplumb.sync.deliveries import branch_elsewhere, note_delivery, strangers
+from gitplumb.sync.destination import PROBLEM_KEY, Destination, ready_refs, resolve
+from gitplumb.text import counted
 
-PROBLEM_KEY = "sync"
 BATCH = 4000  # refs on one command line, which macOS limits to 1 MB
 _ATTEMPTS = 4
 _RETRY = "run `gitplumb sync`"
@@ -43,7 +43,7 @@ def before_push(
     if not (refs or own) or not arguments or (dry_run := push_is_dry_run()):
         return []
     destination = resolve(repo, settings, pushed=arguments[0])
-    same_place = destination.name == arguments[0]
+    same_place = arguments[0] in (destination.name, destination.push_to)
     warnings = []
     if own and (destination.local_only or not same_place):
         warnings.append(f"your push itself carries {own[0]}, against the checkpoint settings")
@@ -109,6 +109,10 @@ def _send_unattended(
         warnings.append(f"the checkpoint branch follows with the next push, or {_RETRY}")
     if not refs:
         return warnings
+    if migrated := set(filter(ids.is_migrated, refs)):  # a pull may have switched the backend
+        from gitplumb.checkpoints.migration import refresh_migrated
+
+        refresh_migrated(repo, migrated)
     with Store(repo, settings.backend) as store:
         pushed = send(store, settings, destination, refs, Patience.of_hook())
     if error := pushed.error:
@@ -134,6 +138,8 @@ class _Sender:
             from gitplumb.sync.sieve import Sieve
 
             tips = Sieve(self._store, self._settings.data_dir).sift_in_place(tips)
+        if held := self._strangers() if ids.BRANCH_REF in tips else set():
+            del tips[ids.BRANCH_REF]
         refused: dict[str, Refusal] = {}
         for attempts_left in reversed(range(_ATTEMPTS)):
             refused |= self._push(tips)
@@ -146,6 +152,12 @@ class _Sender:
             rule = "have that allowed, or choose another place with `gitplumb configure`"
             message = f"{self._destination.name} refused them: {why.reason}"
             raise GitplumbError(message, _RETRY if why.outdated else rule)
+        if held:
+            raise GitplumbError(
+                f"their branch also holds {counted(len(held), 'checkpoint')} that only an earlier "
+                "destination has",
+                self._destination.how_to_fill(ids.BRANCH_BACKEND),
+            )
 
     def settle(self, refs: Iterable[str]) -> None:
         """A ref that moved during the push stays queued; one that is gone does not."""
@@ -162,6 +174,16 @@ class _Sender:
                 if ids.BRANCH_REF in self._stand_ins:
                     expire_reflogs(repo, [tracking])
             note_delivery(repo, self._destination.identity, self.delivered)
+
+    def _strangers(self) -> set[str]:
+        """The branch goes whole, and a new destination may have readers that the old had not."""
+        repo = self._store.repo
+        if not (elsewhere := branch_elsewhere(repo, self._destination.identity)):
+            return set()
+        from gitplumb.sync.download import download
+
+        there = download(repo, self._destination.read_back(repo, self._patience), [ids.BRANCH_REF])
+        return strangers(self._store, elsewhere, there.get(ids.BRANCH_REF))
 
     def _tips(self, refs: Iterable[str]) -> dict[str, str]:
         names = list(refs)

@@ -76,3 +76,9 @@ def test_a_session_that_only_the_archive_has_names_the_way(plain_repo, unseen):
     plain_repo.gitplumb("session", "resume", unseen.id)
     plain_repo.gitplumb("session", "attach", unseen.id)
     assert linked_sessions(plain_repo) == {unseen.id}
+
+
+def test_an_unreachable_checkpoint_is_not_called_unknown(plain_repo):
+    plain_repo.git("remote", "add", "origin", plain_repo.path.parent / "gone.git")
+    done = plain_repo.gitplumb("session", "attach", "01MBH0SFGCD4ZRWV40S77CSC4R", check=False)
+    assert "not reachable" in done.stderr

@@ -163,3 +163,52 @@ def test_a_forges_squash_is_recognised_and_can_be_attached(repo, pair):
         assert repo.json("session", "attach", agent.id[:8])["commit"] == squash
     assert len(repo.json("checkpoint", "list")) == 2
     assert_folded(repo, pair)
+
+
+@pytest.mark.parametrize("behind", [0, 1])
+def test_a_skipped_commit_gives_its_link_to_no_other(repo, claude, behind):
+    repo.git("switch", "-c", "topic")
+    for _ in range(behind):
+        repo.write("mine.py", "written_by_hand = 1\n")
+        repo.commit("Mine")
+    claude.turn("Write.", {"a.py": "import collections\nby_agent = 1\n"})
+    repo.commit()
+    repo.git("switch", "main")
+    repo.write("a.py", "import collections\nupstream = 1\n")
+    repo.commit("Upstream")
+    repo.git("rebase", "main", "topic", check=False)
+    repo.git("rebase", "--skip")
+    assert linked_sessions(repo) == set()
+
+
+@pytest.mark.parametrize("command", [["merge", "--squash"], ["cherry-pick", "-n"]])
+def test_work_that_was_taken_over_and_discarded_links_nothing(repo, pair, command):
+    repo.git("switch", "main")
+    repo.git(*command, "topic~")
+    repo.git("restore", "--staged", "--worktree", ".")
+    repo.write("mine.py", "written_by_hand = 1\n")
+    repo.commit()
+    assert linked_sessions(repo) == set()
+
+
+def test_two_commits_are_picked_into_one(repo, pair):
+    repo.git("switch", "main")
+    repo.git("cherry-pick", "-n", "main..topic")
+    repo.commit("Both")
+    assert len(repo.trailers()) == 2
+    assert_folded(repo, pair)
+
+
+@pytest.mark.parametrize("way", ["fixup", "amend"])
+def test_a_teammate_finds_the_anchors_beside_a_trailer(repo, claude, other_machine, way):
+    other = Claude(repo)
+    claude.turn("First.", {"a.py": "first_value = 1\n"})
+    repo.commit()
+    other.turn("Second.", {"a.py": "first_value = 1\nsecond_value = 2\n"})
+    if way == "fixup":
+        repo.git("commit", "--all", "--fixup=HEAD")
+        repo.git("rebase", "-i", "--autosquash", "HEAD~2", env=QUIET)
+    else:
+        repo.commit("Both", "--amend")
+    assert len(repo.trailers()) == 1
+    assert_folded(other_machine.clone(f"file://{repo.path}"), (claude, other))

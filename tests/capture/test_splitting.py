@@ -5,7 +5,6 @@ import pytest
 from tests.support.claude import Claude
 from tests.support.plain_git import authors, linked_sessions
 
-QUIET = {"GIT_EDITOR": "true"}
 WORDINGS = pytest.mark.parametrize("wording", [["--no-edit"], ["-m", "Reworded"]])
 
 
@@ -108,7 +107,6 @@ def test_a_reused_message_brings_its_link_only_with_the_work(mixed, claude):
     assert linked_sessions(mixed) == {claude.id}
 
     mixed.write("other.py", "other = 'by hand'\n")
-    mixed.commit("Other")
-    mixed.write("other.py", "other = 'changed by hand'\n")
-    mixed.git("commit", "--all", "--reuse-message", original)
+    mixed.git("add", "other.py")
+    mixed.git("commit", "--reuse-message", "HEAD")
     assert mixed.trailers() == []

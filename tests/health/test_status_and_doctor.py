@@ -8,8 +8,10 @@ from gitplumb.archive import queue
 from gitplumb.cloud import state as backup_state
 from gitplumb.problems import ProblemLog
 from gitplumb.settings.paths import data_dir
+from tests.support.claude import Claude
 from tests.support.hooking import GIT_HOOKS, add_origin, agent_commit, listing, problems, script
-from tests.support.sandbox import SAMPLES
+from tests.support.real import RealAgent
+from tests.support.sandbox import SAMPLES, Repo
 from tests.support.schemas import conforming
 
 DANGLING = "Entire-Checkpoint: 01KAAAAAAAAAAAAAAAAAAAAAAA"
@@ -52,7 +54,7 @@ def test_status_shows_set_aside_jobs_recorded_faults_and_the_backups_age(repo):
     while waiting := queue.waiting(data_dir()):
         queue.record_start(queue.read(waiting[0]))
         queue.record_failure(data_dir(), queue.read(waiting[0]), "the model is \x1b[2J away")
-    ProblemLog(str(repo.path / ".git/gitplumb")).record("sync", "the push failed", "gitplumb sync")
+    ProblemLog(str(repo.path / ".git/gitplumb")).record("any", "the push failed", "gitplumb sync")
     backup_state.save(data_dir(), backup_state.State(key="00", last_good=time.time() - 3.5 * 86400))
     shown = repo.gitplumb("status").stdout
     assert "1 job set aside" in shown
@@ -145,3 +147,26 @@ def test_attaching_a_session_mends_a_dangling_trailer(claude, repo):
     assert "which does not exist" in problems(repo, "doctor")
     repo.gitplumb("session", "attach", claude.id)
     assert "every trailer" not in repo.gitplumb("doctor").stdout
+
+
+def test_doctor_finishes_a_killed_commit_of_another_work_tree(repo):
+    repo.git("worktree", "add", "../side")
+    killer = script(repo, ".git/hooks.before-gitplumb/post-commit", "kill -9 $PPID")
+    [checkpoint] = agent_commit(Claude(Repo(repo.path.parent / "side", repo.env)))
+    killer.unlink()
+    assert checkpoint in problems(repo)
+    repo.gitplumb("doctor", "--fix")
+    assert repo.json("checkpoint", "explain", "side")["files_touched"] == ["work.py"]
+
+
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.realagent)])
+@pytest.mark.parametrize("overruled", [False, True])
+def test_status_notices_that_claude_code_runs_no_hooks(repo, real, overruled):
+    shared = json.loads(repo.read(".claude/settings.json"))
+    repo.write(".claude/settings.json", json.dumps(shared | {"disableAllHooks": True}))
+    if overruled:
+        repo.write(".claude/settings.local.json", '{"disableAllHooks": false}')
+    assert ("disableAllHooks" in problems(repo)) != overruled
+    if real:
+        RealAgent("claude-code", repo).turn("Say hello.", [{"say": "Hello."}])
+        assert (repo.path / ".git/gitplumb/sessions").exists() == overruled

@@ -189,8 +189,9 @@ def test_a_session_that_comes_back_counts_a_teammates_turn_once(repo, claude, ot
 
 
 @pytest.mark.parametrize("backend", ["refs", "branch"])
+@pytest.mark.parametrize("fetch", [["checkpoint", "explain"], ["sync"]])
 def test_a_checkpoint_that_was_fetched_inside_its_turn_is_fetched_again(
-    repo, claude, machine, other_machine, backend
+    repo, claude, machine, other_machine, backend, fetch
 ):
     repo.gitplumb("configure", "--checkpoint-backend", backend)
     repo.commit("Choose", "--allow-empty")
@@ -201,7 +202,7 @@ def test_a_checkpoint_that_was_fetched_inside_its_turn_is_fetched_again(
     claude.write("a.py", "by_agent = 1\n")
     claude.shell("git add -A && git commit -m Work && git push origin main")
     clone = other_machine.clone(f"file://{machine.path}/remote.git", "app", "--single-branch")
-    clone.gitplumb("checkpoint", "explain")
+    clone.gitplumb(*fetch)
     claude.stop("The last words.")
     (resumed,) = clone.json("session", "resume", "main")
     assert "The last words." in Path(resumed["path"]).read_text()

@@ -189,3 +189,31 @@ def test_a_real_provider_gets_no_tools_and_leaves_no_session(
     patterns = [".claude/projects/*/*.jsonl", ".codex/sessions/**/*.jsonl", ".pi/**/*.jsonl"]
     sessions = [path for pattern in patterns for path in machine.home.glob(pattern)]
     assert sessions == driver.transcripts
+
+
+@pytest.mark.parametrize("then", ["mended", "switched off", "purged"])
+def test_a_failure_ends(repo, claude, install, then):
+    install("claude", "echo Not logged in >&2; exit 1")
+    repo.gitplumb("configure", "--summarize")
+    claude.turn("Greet.", {"a.py": "by_agent = 1\n"})
+    repo.commit()
+    repo.gitplumb("archive", "flush")
+    assert repo.json("status")["problems"]
+    install("claude", answering(SUMMARY))
+    if then == "purged":
+        repo.gitplumb("session", "purge", claude.id, "--yes")
+    else:
+        repo.gitplumb("configure", "--summarize" if then == "mended" else "--no-summarize")
+        repo.gitplumb("doctor", "--fix")
+        assert bool(summary_of(repo)) == (then == "mended")
+    assert repo.json("status")["problems"] == []
+
+
+def test_an_attached_sessions_checkpoint_is_summed_up(plain_repo, unhooked, install):
+    install("claude", answering(SUMMARY))
+    unhooked.turn("Greet.", {"a.py": "by_agent = 1\n"})
+    plain_repo.commit()
+    settle(plain_repo, strategy_options={"summarize": {"enabled": True}})
+    plain_repo.gitplumb("session", "attach", unhooked.id)
+    plain_repo.gitplumb("archive", "flush")
+    assert summary_of(plain_repo)["intent"] == "Greet people"

@@ -68,7 +68,7 @@ class Member(Repo):
                     }
                     rest[layout.TASKS] = objects.write_tree(logs)
                 if anchor:
-                    rest = additions.with_anchors(objects, rest, [anchor])
+                    rest = additions.extended(objects, rest, commits=[anchor])
                 contents = Contents(old.metadata, list(parts.values()), rest)
                 return put_together(objects, contents, checkpoint_id, place.prefix)
 

@@ -95,3 +95,33 @@ def test_a_destination_is_known_by_its_address_and_not_its_name(team):
     assert dev.json("status")["sync"]["unsynced"] == 0
     dev.git("remote", "set-url", "forge", team.host.create("acme/new").path)
     assert dev.json("status")["sync"]["unsynced"] == 1
+
+
+@pytest.mark.parametrize("came_by", ["push", "sync"])
+def test_a_new_destination_gets_the_old_ones_branch_only_on_request(branch_team, came_by):
+    public = branch_team.host.create("acme/public")
+    private = branch_team.first.checkpoint({"s": ["private"]})
+    branch_team.first.push()
+    dev = branch_team.first if came_by == "push" else branch_team.second
+    dev.gitplumb("sync")
+    dev.git("remote", "set-url", "origin", public.path)
+    dev.git("push", "--no-verify", "origin", "HEAD:refs/heads/main")
+    later = dev.checkpoint({"t": ["public"]})
+
+    (warning,) = dev.push()
+    assert "1 checkpoint that only an earlier destination has" in warning
+    assert dev.gitplumb("sync", check=False).returncode and stored(public) == {}
+    dev.run("sh", "-c", warning.split("`")[1])
+    dev.gitplumb("sync")
+    dev.checkpoint({"u": ["more"]})
+    assert dev.push() == [] and stored(public).keys() > {private, later}
+
+
+def test_the_branch_goes_on_to_a_repository_that_has_moved(branch_team):
+    dev, moved = branch_team.first, branch_team.remote.path.with_name("moved.git")
+    dev.checkpoint({"s": ["a"]})
+    dev.push()
+    branch_team.remote.path.rename(moved)
+    dev.git("remote", "set-url", "origin", moved)
+    dev.checkpoint({"t": ["b"]})
+    assert dev.push() == [] and not dev.queued()

@@ -172,3 +172,12 @@ def test_sync_lets_a_blobless_clone_list_the_branch_offline(branch_team):
     assert b"listed-session.py" not in all_bytes(mate)
     mate.gitplumb("sync")
     assert b"listed-session.py" in all_bytes(mate) and b"long transcript" not in all_bytes(mate)
+
+
+def test_a_blobless_clone_that_prefers_the_oldest_protocol(branch_team):
+    branch_team.remote.git("config", "uploadpack.allowFilter", "true")
+    wanted = branch_team.first.checkpoint({"s": ["long transcript"]})
+    branch_team.first.push()
+    mate = branch_team.clone("copy", "--filter=blob:none")
+    mate.git("config", "protocol.version", "0")
+    assert obtained(mate, wanted)[wanted].id == wanted and b"long transcript" in all_bytes(mate)

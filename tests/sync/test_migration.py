@@ -110,3 +110,30 @@ def test_the_switch_brings_a_migrated_ref_up_to_date(repo, claude):
     repo.gitplumb("configure", "--checkpoint-backend", "refs")
     assert "The last word." in repo.gitplumb("checkpoint", "explain", "HEAD~").stdout
     assert len(refs_of(repo)) == 1
+
+
+def test_the_first_push_after_a_pulled_switch_has_the_branchs_news(branch_team):
+    dev = branch_team.first
+    checkpoint_id = dev.checkpoint({"s": ["a"]})
+    dev.gitplumb(*MIGRATE)
+    dev.checkpoint({"s": ["a", "b"]}, at=checkpoint_id)
+    dev.configure(ids.REFS_BACKEND)
+    dev.push()
+    assert stored(branch_team.remote) == {checkpoint_id: {"s": "a\nb"}}
+
+
+def test_what_a_clone_adds_to_the_branchs_copy_is_not_hidden_by_the_ref(branch_team):
+    dev = branch_team.first
+    checkpoint_id = dev.checkpoint({"s": ["a"]})
+    dev.gitplumb(*MIGRATE)
+    dev.configure(ids.REFS_BACKEND)
+    dev.push()
+    mate = branch_team.clone("copy")
+    mate.configure(ids.REFS_BACKEND)
+    mate.checkpoint({"s": ["a"]}, at=checkpoint_id, summary={"intent": "Kept"})
+    dev.checkpoint({"s": ["a", "b"]}, at=checkpoint_id)
+    for member in (dev, mate, dev):
+        member.gitplumb("sync")
+    assert dev.json("checkpoint", "explain", checkpoint_id)["sessions"][0]["summary"]["intent"]
+    assert stored(dev) == {checkpoint_id: {"s": "a\nb"}}
+    assert mate.json("sync")["pushed"] == []

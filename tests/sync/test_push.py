@@ -201,3 +201,19 @@ def test_every_push_url_of_the_destination_is_named(refs_team):
     for url in urls:
         dev.git("remote", "set-url", "--add", "--push", "origin", url)
     assert described(dev).url == ", ".join(urls)
+
+
+def test_push_options_for_the_code_are_not_passed_on(refs_team):
+    dev = refs_team.first
+    dev.checkpoint({"s": ["a"]})
+    dev.git("config", "push.pushOption", "merge_request.create")
+    assert len(dev.json("sync")["pushed"]) == 1
+
+
+def test_a_failed_push_is_no_problem_once_checkpoints_stay_local(refs_team):
+    dev = refs_team.first
+    dev.checkpoint({"s": ["a"]})
+    refs_team.remote.git("config", "receive.hideRefs", "refs/entire")
+    assert dev.push() and dev.json("status")["problems"]
+    dev.configure(dev.backend, push_sessions=False)
+    assert dev.json("status")["problems"] == []
