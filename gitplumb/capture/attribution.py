@@ -10,7 +10,8 @@ from gitplumb.capture.ledger import Step, mark_moved, stashed_shelves
 from gitplumb.capture.owners import AGENT, HUMAN, UNDECIDED, Owner
 from gitplumb.capture.shelves import strayed_owners
 from gitplumb.capture.state import Case, Snapshot, Version
-from gitplumb.capture.tracker import REBASE_FOLDERS, Tracker
+from gitplumb.capture.tracker import Tracker
+from gitplumb.git.rebase import REBASE_FOLDERS
 from gitplumb.git.worktree import Difference, Status
 
 _UNFINISHED_OPERATIONS = ("MERGE_MSG", "MERGE_HEAD", "SQUASH_MSG", *REBASE_FOLDERS)

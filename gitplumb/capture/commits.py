@@ -11,7 +11,7 @@ from gitplumb.capture.contents import linked_sessions, new_record
 from gitplumb.capture.observing import accept_commit, conclude, describe_commit, is_planned, observe
 from gitplumb.capture.sessions import is_safe_name
 from gitplumb.capture.state import CommitRecord
-from gitplumb.capture.tracker import REBASE_FOLDERS, Tracker
+from gitplumb.capture.tracker import Tracker
 from gitplumb.checkpoints import ids
 from gitplumb.files import read_bytes, write_atomic
 from gitplumb.git.repository import Repository
@@ -26,25 +26,6 @@ class Draft(NamedTuple):
     file: str
     source: str = ""
     commit: str = ""  # whose message is used again, as by `--amend` or `-C`
-
-
-def is_replay(repo: Repository) -> bool:
-    """Whether a rebase is copying a commit, which nobody has had the chance to add to."""
-    for name in REBASE_FOLDERS:
-        folder = os.path.join(repo.git_dir, name)
-        if os.path.isdir(folder):
-            stops = ("stopped-sha", "original-commit")
-            if any(os.path.exists(os.path.join(folder, stop)) for stop in stops):
-                return False
-            # A `break` or a failed `exec` also hands over, but leaves only its line in the log.
-            done = (read_bytes(os.path.join(folder, "done")) or b"pick").strip().split(b"\n")
-            return done[-1].split(b" ")[0] not in (b"b", b"break", b"x", b"exec")
-    return False
-
-
-def rebase_base(repo: Repository) -> str:
-    notes = (read_bytes(os.path.join(repo.git_dir, name, "onto")) for name in REBASE_FOLDERS)
-    return next(filter(None, notes), b"").strip().decode()
 
 
 def prepare_commit(

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
-from gitplumb.capture.contribution import Contribution, changes_of, contributions
+from gitplumb.capture.contribution import Contribution, contributions
+from gitplumb.capture.patches import Patch, patch_of
 from gitplumb.capture.state import drop_tip
 from gitplumb.capture.tracker import Tracker
 from gitplumb.checkpoints import additions, ids
 from gitplumb.checkpoints.anchors import anchored_to
 from gitplumb.checkpoints.store import Location, Store
+from gitplumb.git import rebase
 from gitplumb.git.invocation import commit_may_amend
 from gitplumb.git.objects import Commit, Entry
 from gitplumb.git.worktree import Difference, Status, commits_between
@@ -62,47 +65,56 @@ def carry_links(
     tracker: Tracker, rewritten: Sequence[tuple[str, str]], *, amended: bool = False
 ) -> None:
     """`rewritten` pairs each old commit with the one that replaced it."""
+    repo, snapshots = tracker.repo, tracker.snapshots
+    # Git pairs a commit that was skipped with the one below it, just as one that was squashed.
+    base, squashed = rebase.new_base(repo), rebase.squashed_commits(repo)
+    patch = cache(partial(patch_of, repo, snapshots))
     with tracker.store() as store:
         linked = checkpoints_of(store, [old for old, _ in rewritten])
         for old, new in rewritten:
             # An amend may leave work for a later commit, although its message keeps the trailer.
             named = [] if amended else _named_by(store, new)
             keys = [key for key in linked.get(old, ()) if key not in named]
-            if old == new or not keys:
+            if not keys or new in (old, base):
                 continue
-            works = contributions(store, tracker.snapshots, old, keys)
-            changes = changes_of(store, new)
-            # Git pairs a commit with its neighbour when it is squashed, but also when skipped.
-            before, after = (store.objects.commit(oid) for oid in (old, new))
-            is_copy = amended or (before and after and _identity(before) == _identity(after))
-            holds = Contribution.may_be_in if is_copy else Contribution.is_found_in
-            anchor(store, new, (key for key in keys if holds(works[key], changes)))
-            if amended and not all(work.is_whole_in(changes) for work in works.values()):
-                drop_tip(tracker.state, old)
+            if result := patch(new):
+                works = contributions(store, snapshots, old, keys)
+                authors = {one.author for one in map(store.objects.commit, (old, new)) if one}
+                is_kept = amended or old in squashed or len(authors) == 1
+                holds = Contribution.may_be_in if is_kept else Contribution.is_found_in
+                keys = [key for key in keys if holds(works[key], result)]
+                if amended and not all(work.is_whole_in(result) for work in works.values()):
+                    drop_tip(tracker.state, old)
+            anchor(store, new, keys)
 
 
 def outdated_trailers(tracker: Tracker, source: str, status: Status) -> list[str]:
     """Those that come with the message of the commit `source`, but without their work."""
+    snapshots = tracker.snapshots
     with tracker.store() as store:
         found, keys = store.objects.commit(source), _named_by(store, source)
         if not (found and keys and status.staged):
             return []
-        changes = changes_of(store, status.head) if status.head and commit_may_amend() else {}
-        for path, change in status.staged.items():
-            changes[path] = Difference(changes.get(path, change).old, change.new)
-        works = contributions(store, tracker.snapshots, found.oid, keys)
-        return [key for key in keys if not works[key].may_be_in(changes)]
+        holds, changes = Contribution.is_found_in, status.staged
+        if status.head and commit_may_amend():
+            if not (amended := patch_of(tracker.repo, snapshots, status.head)):
+                return []
+            holds, changes = Contribution.may_be_in, dict(amended.changes)
+            for path, change in status.staged.items():
+                changes[path] = Difference(changes.get(path, change).old, change.new)
+        works, result = contributions(store, snapshots, found.oid, keys), Patch(snapshots, changes)
+        return [key for key in keys if not holds(works[key], result)]
 
 
 def rebased_commits(tracker: Tracker, old_tip: str, new_tip: str) -> list[tuple[str, str]]:
-    """Each commit that a rebase copied, with its copy."""
+    """Each commit that a rebase copied, with its copy: both have one author, date and subject."""
 
     def by_identity(base: str, tip: str) -> dict[tuple[str, str], list[str]]:
         commits = commits_between(tracker.repo, base, tip, MOST_COMMITS)
         found = tracker.snapshots.objects.read_many(commits)
         groups = defaultdict(list)
         for commit in (Commit.parse(one) for one in found if one):
-            groups[_identity(commit)].append(commit.oid)
+            groups[commit.author, commit.message.partition("\n")[0]].append(commit.oid)
         return groups
 
     originals, copies = by_identity(new_tip, old_tip), by_identity(old_tip, new_tip)
@@ -112,11 +124,6 @@ def rebased_commits(tracker: Tracker, old_tip: str, new_tip: str) -> list[tuple[
         if len(old) == len(copies[identity])
         for pair in zip(old, copies[identity], strict=True)
     ]
-
-
-def _identity(commit: Commit) -> tuple[str, str]:
-    """What a copy shares with its original: the author, the date and the subject."""
-    return commit.author, commit.message.partition("\n")[0]
 
 
 def _named_by(store: Store, commit: str) -> list[str]:

@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from gitplumb.checkpoints.store import Store
 
 _ABANDONED_SECONDS = 12 * 3600
-REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
 @contextmanager

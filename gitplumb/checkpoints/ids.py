@@ -10,7 +10,8 @@ BRANCH_NAME = "entire/checkpoints/v1"
 BRANCH_REF = f"refs/heads/{BRANCH_NAME}"
 # Laid out like the branch, with only the checkpoints that were fetched one by one.
 EXCERPT_REF = f"refs/gitplumb/excerpt/{BRANCH_NAME}"
-BRANCH_COPIES = (f"refs/remotes/**/{BRANCH_NAME}", EXCERPT_REF)
+TRACKING_REFS = f"refs/remotes/**/{BRANCH_NAME}"
+BRANCH_COPIES = (TRACKING_REFS, EXCERPT_REF)
 TRAILER = "Entire-Checkpoint"
 
 _ID = "[0-9a-f]{12}|[0-7][0-9A-HJKMNP-TV-Z]{25}"

@@ -46,8 +46,8 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.objects.close()
+    def __exit__(self, *failure: object) -> None:
+        self.objects.__exit__(*failure)
 
     def locate(self, checkpoint_id: str) -> Location | None:
         if not ids.is_id(checkpoint_id):

@@ -95,11 +95,12 @@ class _Conversation:
             raise error
         return data
 
-    def close(self) -> None:
+    def close(self, *, at_once: bool = False) -> None:
         process, self._process = self._process, None
         if process:
             with suppress(BrokenPipeError), process:
-                pass
+                if at_once:
+                    process.terminate()
 
 
 class Objects:
@@ -120,12 +121,13 @@ class Objects:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        # After a hook's deadline, git may still be waiting for a partial clone's server.
+        self.close(at_once=failure is not None)
 
-    def close(self) -> None:
+    def close(self, *, at_once: bool = False) -> None:
         for conversation in self._conversations():
-            conversation.close()
+            conversation.close(at_once=at_once)
 
     def prepare_to_write(self) -> None:
         """Let the processes start up while the caller does something else."""

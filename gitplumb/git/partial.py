@@ -13,11 +13,12 @@ def is_partial(repo: Repository) -> bool:
 
 
 def omitted_objects(repo: Repository, trees: Collection[str]) -> set[str]:
-    """The objects below `trees` that a partial clone has not fetched. Asks no server."""
+    """What a partial clone has not fetched of these trees, or commits. Asks no server."""
     return missing_objects(repo, trees) if trees and is_partial(repo) else set()
 
 
 def missing_objects(repo: Repository, trees: Collection[str]) -> set[str]:
     request = "".join(f"{tree}\n" for tree in trees).encode()
-    rows = repo.run("rev-list", "--objects", "--missing=print", "--stdin", stdin=request)
+    options = ("--objects", "--no-walk", "--missing=print", "--stdin")
+    rows = repo.run("rev-list", *options, stdin=request)
     return {row[1:].decode() for row in rows.split(b"\n") if row.startswith(b"?")}

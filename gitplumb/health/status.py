@@ -105,7 +105,8 @@ class Status:
                 if self.sync.left_behind:
                     left = counted(self.sync.left_behind, "checkpoint")
                     self.notes.append(
-                        f"{left} went to an earlier destination only; {self.sync.how_to_fill}"
+                        f"{left} went to an earlier destination and may be missing at this one; "
+                        f"{self.sync.how_to_fill}"
                     )
 
     def _note_skipped_files(self, skipped: dict[str, str]) -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 
+from gitplumb.git.rebase import is_replay
 from gitplumb.git.repository import Repository
 from gitplumb.hooks.answer import DEADLINE_SECONDS, Invocation
 from gitplumb.settings.consent import is_enabled
@@ -44,7 +45,7 @@ def _before_commit(
     from gitplumb.capture import commits
     from gitplumb.capture.tracker import tracking
 
-    if commits.is_replay(repo):
+    if is_replay(repo):
         return
     with tracking(repo, settings) as tracker:
         commits.prepare_commit(tracker, commits.Draft(*arguments[:3]), os.environ, new_id)
@@ -79,15 +80,11 @@ def _during_commit(
 
 
 def _after_rewrite(repo: Repository, settings: Settings | None, command: str) -> None:
-    from gitplumb.capture.commits import is_replay, rebase_base
     from gitplumb.capture.relinking import carry_links
     from gitplumb.capture.tracker import tracking
 
     rows = [line.split() for line in sys.stdin.read().splitlines()]
     # A rebase amends as it squashes, then reports the whole result.
     if not (command == "amend" and is_replay(repo)):
-        # A first commit that was skipped is reported as having become the new base.
-        base = rebase_base(repo) if command == "rebase" else ""
-        pairs = [(row[0], row[1]) for row in rows if row[1] != base]
         with tracking(repo, settings) as tracker:
-            carry_links(tracker, pairs, amended=command == "amend")
+            carry_links(tracker, [(row[0], row[1]) for row in rows], amended=command == "amend")

@@ -112,13 +112,13 @@ def read_project(repo: Repository) -> tuple[str, str | None]:
 
 
 def cannot_share(repo: Repository) -> bool:
-    """Whether the project's file has no place here, as in a bare or a sparse clone."""
-    if os.path.exists(os.path.join(repo.root, paths.PROJECT_FILE)):
-        return False
+    """Whether the project's file has no place here, as in a bare, sparse or empty work tree."""
+    if repo.bare or os.path.exists(os.path.join(repo.root, paths.PROJECT_FILE)):
+        return repo.bare
+    if not os.path.exists(os.path.join(repo.git_dir, "index")):  # nothing was ever checked out
+        return repo.ask("rev-parse", "--verify", "--quiet", "HEAD") is not None
     may_be_sparse = os.path.exists(os.path.join(repo.git_dir, "info", "sparse-checkout"))
-    return repo.bare or (
-        may_be_sparse and repo.ask("config", "--type=bool", "core.sparseCheckout") == "true"
-    )
+    return may_be_sparse and repo.ask("config", "--type=bool", "core.sparseCheckout") == "true"
 
 
 def _committed_project(repo: Repository) -> str | None:

@@ -1,12 +1,14 @@
 """Which refs went where, so that a new destination does not get an earlier one's unasked."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from gitplumb.checkpoints import ids
 from gitplumb.checkpoints.store import Store
 from gitplumb.files import make_private_dir, read_bytes
+from gitplumb.git.refs import list_refs
 from gitplumb.git.repository import Repository
 
 
@@ -32,22 +34,32 @@ def left_behind(repo: Repository, destination: str) -> set[str]:
     return {row.ref for row in rows} - there
 
 
-def branch_elsewhere(repo: Repository, destination: str) -> str | None:
-    """The branch's commit at another destination, if it was last exchanged with that one."""
-    last = next((row for row in reversed(_read(repo)) if row.ref == ids.BRANCH_REF), None)
-    return last.tip if last and last.destination != destination else None
+def strangers(store: Store, destination: str, its_tip: Callable[[], str | None]) -> set[str]:
+    """The local branch's checkpoints that another repository has and the destination lacks.
 
-
-def strangers(store: Store, elsewhere: str | None, here: str | None) -> set[str]:
-    """The local branch's checkpoints that the first of these commits has and the second lacks."""
+    `its_tip` gives the destination's branch, and is called only if there is a doubt.
+    """
 
     def held(tip: str | None) -> set[str]:
         return {one.id for one in store.branch_locations(ids.BRANCH_REF, tip)} if tip else set()
 
-    if not elsewhere:
+    last = _last_of_branch(store.repo)
+    if last and last.destination == destination:
         return set()
-    local = held(ids.BRANCH_REF)
-    return ((held(elsewhere) or local) & local) - held(here)  # a purge may have erased the first
+    # Plain Git exchanges the branch too, and leaves only a remote-tracking ref.
+    tips = [*list_refs(store.repo, ids.TRACKING_REFS).values(), last.tip if last else None]
+    doubtful = held(ids.BRANCH_REF).intersection(chain(*map(held, tips)))
+    return doubtful - held(its_tip()) if doubtful else set()
+
+
+def note_before_fetching(repo: Repository, tracking_ref: str) -> None:
+    """The ref is about to be replaced, and may be all that tells of the remote's earlier URL."""
+    if not _last_of_branch(repo) and (tip := list_refs(repo, tracking_ref).get(tracking_ref)):
+        note_delivery(repo, "unknown", {ids.BRANCH_REF: tip})
+
+
+def _last_of_branch(repo: Repository) -> _Delivery | None:
+    return next((row for row in reversed(_read(repo)) if row.ref == ids.BRANCH_REF), None)
 
 
 def _read(repo: Repository) -> list[_Delivery]:

@@ -1,7 +1,7 @@
 """The one place to which a clone's checkpoints go, and from which they come."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gitplumb.checkpoints import ids
@@ -57,12 +57,12 @@ class Destination(NamedTuple):
     def read_back(self, repo: Repository, patience: Patience) -> Connection:
         return Connection(repo, self.read_back_from, self.name, patience)
 
-    def how_to_fill(self, backend: str) -> str:
-        """The commands that send it what only an earlier destination has."""
+    def how_to_fill(self, missing: Iterable[str]) -> str:
+        """The commands that send it these refs, and all others of their kind."""
         import shlex
 
-        refs = ids.BRANCH_NAME if backend == ids.BRANCH_BACKEND else f"'{ids.REF_PREFIX}*'"
-        push = f"git push {shlex.quote(self.url if self.separate else self.name)} {refs}"
+        kinds = {ids.BRANCH_NAME if ids.is_branch(ref) else f"{ids.REF_PREFIX}*" for ref in missing}
+        push = shlex.join(["git", "push", self.url if self.separate else self.name, *sorted(kinds)])
         return f"to send all to {self.name}, run `{push}`, then `gitplumb sync`"
 
     def refusal(self) -> GitplumbError:
@@ -118,7 +118,7 @@ def describe(repo: Repository, settings: Settings) -> Description:
         earlier = [] if found.local_only else list(left_behind(repo, found.identity))
         # The remote-tracking branch may still be that of the remote's earlier URL.
         left = len(set(unsynced(store, Destination(), earlier)) - waiting)
-    counts, advice = (len(waiting) + left, left), found.how_to_fill(settings.backend)
+    counts, advice = (len(waiting) + left, left), found.how_to_fill(earlier)
     return Description(found.name, found.url, found.local_only, found.fix, *counts, advice)
 
 

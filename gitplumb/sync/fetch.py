@@ -13,7 +13,7 @@ from gitplumb.git.partial import omitted_objects
 from gitplumb.git.refs import list_refs
 from gitplumb.git.transport import Connection, Patience, Unreachable
 from gitplumb.settings.layers import Settings
-from gitplumb.sync.deliveries import branch_elsewhere, left_behind, note_delivery, strangers
+from gitplumb.sync.deliveries import left_behind, note_before_fetching, note_delivery, strangers
 from gitplumb.sync.destination import Destination, resolve
 from gitplumb.sync.download import advertised, download
 from gitplumb.sync.excerpt import drop_excerpt, fetch_excerpt
@@ -88,6 +88,8 @@ def fetch_all(store: Store, settings: Settings, destination: Destination | None 
     changed = [ref for ref, tip in sieve.as_sifted_before(offered).items() if tips.get(ref) != tip]
     new, warnings = [], []
     if changed:
+        if ids.BRANCH_REF in changed and not destination.local_only:
+            note_before_fetching(repo, destination.tracking_ref)
         before = {(location.id, location.tree) for location in store.locations()}
         # Merging a branch that we may only read would later carry it to another destination.
         joined = Reconciler(store, settings, destination).join(
@@ -115,8 +117,7 @@ def _note_what_it_has(store: Store, destination: Destination, offered: dict[str,
     noted = {ref: offered[ref] for ref in offered.keys() & left_behind(repo, there)}
     noted.pop(ids.BRANCH_REF, None)
     branch = None if destination.local_only else store.objects.commit(destination.tracking_ref)
-    elsewhere = branch_elsewhere(repo, there)
-    if branch and ids.BRANCH_REF in offered and not strangers(store, elsewhere, branch.oid):
+    if branch and ids.BRANCH_REF in offered and not strangers(store, there, lambda: branch.oid):
         noted[ids.BRANCH_REF] = branch.oid
     note_delivery(repo, there, noted)
 

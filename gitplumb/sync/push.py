@@ -15,7 +15,7 @@ from gitplumb.git.repository import Repository
 from gitplumb.git.transport import Patience, Refusal
 from gitplumb.problems import ProblemLog
 from gitplumb.settings.layers import Settings
-from gitplumb.sync.deliveries import branch_elsewhere, note_delivery, strangers
+from gitplumb.sync.deliveries import note_delivery, strangers
 from gitplumb.sync.destination import PROBLEM_KEY, Destination, ready_refs, resolve
 from gitplumb.text import counted
 
@@ -138,7 +138,11 @@ class _Sender:
             from gitplumb.sync.sieve import Sieve
 
             tips = Sieve(self._store, self._settings.data_dir).sift_in_place(tips)
-        if held := self._strangers() if ids.BRANCH_REF in tips else set():
+        # The branch goes whole, and a new destination may have readers that the old had not.
+        held = ids.BRANCH_REF in tips and strangers(
+            self._store, self._destination.identity, self._remote_branch
+        )
+        if held:
             del tips[ids.BRANCH_REF]
         refused: dict[str, Refusal] = {}
         for attempts_left in reversed(range(_ATTEMPTS)):
@@ -153,11 +157,7 @@ class _Sender:
             message = f"{self._destination.name} refused them: {why.reason}"
             raise GitplumbError(message, _RETRY if why.outdated else rule)
         if held:
-            raise GitplumbError(
-                f"their branch also holds {counted(len(held), 'checkpoint')} that only an earlier "
-                "destination has",
-                self._destination.how_to_fill(ids.BRANCH_BACKEND),
-            )
+            self._hold_back(len(held))
 
     def settle(self, refs: Iterable[str]) -> None:
         """A ref that moved during the push stays queued; one that is gone does not."""
@@ -175,15 +175,22 @@ class _Sender:
                     expire_reflogs(repo, [tracking])
             note_delivery(repo, self._destination.identity, self.delivered)
 
-    def _strangers(self) -> set[str]:
-        """The branch goes whole, and a new destination may have readers that the old had not."""
-        repo = self._store.repo
-        if not (elsewhere := branch_elsewhere(repo, self._destination.identity)):
-            return set()
+    def _remote_branch(self) -> str | None:
         from gitplumb.sync.download import download
 
-        there = download(repo, self._destination.read_back(repo, self._patience), [ids.BRANCH_REF])
-        return strangers(self._store, elsewhere, there.get(ids.BRANCH_REF))
+        connection = self._destination.read_back(self._store.repo, self._patience)
+        return download(self._store.repo, connection, [ids.BRANCH_REF]).get(ids.BRANCH_REF)
+
+    def _hold_back(self, count: int) -> None:
+        """Under `git-refs` the branch is history, and nothing needs to wait for it."""
+        why = f"the branch holds {counted(count, 'checkpoint')} that only another repository has"
+        advice = self._destination.how_to_fill([ids.BRANCH_REF])
+        if self._settings.backend == ids.BRANCH_BACKEND:
+            switch = "`gitplumb configure --checkpoint-backend refs`"
+            raise GitplumbError(why, f"{advice}; to leave the branch behind, run {switch}")
+        with (queue := PushQueue(self._store.repo)).held():
+            queue.discard([ids.BRANCH_REF])
+        self.warnings.append(f"{why}, so it stays here; {advice}")
 
     def _tips(self, refs: Iterable[str]) -> dict[str, str]:
         names = list(refs)

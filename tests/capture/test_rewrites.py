@@ -212,3 +212,51 @@ def test_a_teammate_finds_the_anchors_beside_a_trailer(repo, claude, other_machi
         repo.commit("Both", "--amend")
     assert len(repo.trailers()) == 1
     assert_folded(other_machine.clone(f"file://{repo.path}"), (claude, other))
+
+
+@pytest.mark.parametrize("way", [["reset", "--soft", "HEAD~"], ["commit", "--amend", "--no-edit"]])
+@pytest.mark.parametrize(
+    ("old", "name", "new"),
+    [
+        ("3.12\n", "b.py", "3.12\n"),
+        ("names = ['one','two']\n", "a.py", 'names = ["one", "two"]\n'),
+        ("names = ['one','two']\n", "b.py", 'names = ["one", "two"]\n'),
+    ],
+    ids=["renamed", "formatted", "both"],
+)
+def test_work_is_known_after_a_rename_or_a_formatter(repo, claude, way, old, name, new):
+    claude.turn("Write.", {"a.py": old})
+    repo.commit()
+    (repo.path / "a.py").unlink()
+    repo.write(name, new)
+    repo.git("add", "--all")
+    repo.git(*way)
+    if way[0] == "reset":
+        repo.commit("Again")
+    assert repo.trailers() and linked_sessions(repo) == {claude.id}
+    assert old != new or authors(repo, name) == [claude.id]
+
+
+def test_a_fixup_stays_linked_when_a_later_one_rewords_it(repo, claude):
+    repo.write("mine.py", "written_by_hand = 1\n")
+    repo.commit("Mine", "--date=2020-01-01T00:00")
+    claude.turn("Write.", {"a.py": "retry_limit = 3\n"})
+    repo.commit("fixup! Mine")
+    repo.write("a.py", "retry_limit = 5\n")
+    repo.commit("fixup! Mine")
+    repo.git("rebase", "-i", "--autosquash", "HEAD~3", env=QUIET)
+    assert linked_sessions(repo) == {claude.id}
+
+
+def test_an_amend_in_a_partial_clone_needs_no_server(repo, claude, other_machine):
+    for text in ("first_value = 1\n", "second_value = 2\n"):
+        claude.turn("Write.", {"a.py": text})
+        repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = other_machine.clone(f"file://{repo.path}", "app", "--filter=blob:none")
+    clone.gitplumb("enable")
+    clone.git("remote", "set-url", "origin", clone.path / "gone")
+    Claude(clone).turn("More.", {"b.py": "third_value = 3\n"})
+    clone.git("add", "--all")
+    assert clone.run("git", "commit", "--quiet", "--amend", "--no-edit").stderr == ""
+    assert len(clone.trailers()) == 2

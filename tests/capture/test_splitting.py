@@ -106,7 +106,6 @@ def test_a_reused_message_brings_its_link_only_with_the_work(mixed, claude):
     mixed.git("commit", "--reuse-message", original)
     assert linked_sessions(mixed) == {claude.id}
 
-    mixed.write("other.py", "other = 'by hand'\n")
-    mixed.git("add", "other.py")
-    mixed.git("commit", "--reuse-message", "HEAD")
+    mixed.write("a.py", mixed.read("a.py") + "more = 'by hand'\n")
+    mixed.git("commit", "--all", "--reuse-message", "HEAD")
     assert mixed.trailers() == []

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.claude import Claude
 from tests.support.plain_git import linked_sessions, stored
 from tests.support.sandbox import BIN
 
@@ -165,3 +166,20 @@ def test_what_hooks_may_import(repo, claude):
     repo.git("-c", "core.hooksPath=/dev/null", "commit", "-F", message)
     check("git", "post-commit")
     assert stored(repo).session_ids() == {claude.id}
+
+
+@pytest.mark.slow
+def test_a_partial_clones_stalled_server_does_not_outlast_the_deadline(repo, other_machine):
+    for text in ("first_value = 1\n", "second_value = 2\n"):
+        repo.write("a.py", text)
+        repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = other_machine.clone(f"file://{repo.path}", "app", "--filter=blob:none")
+    clone.gitplumb("enable")
+    Claude(clone).turn("Write.", {"a.py": "third_value = 3\n"})
+    clone.git("reset", "--soft", "HEAD~")  # the commit's old side is now a blob that is not here
+    # A server that never answers.
+    clone.git("config", "remote.origin.uploadpack", "sh -c 'timeout 90 cat >/dev/null' --")
+    clone.git("add", "a.py")
+    done = clone.run("git", "commit", "--quiet", "--message", "Work", timeout=60)
+    assert "took more than" in done.stderr

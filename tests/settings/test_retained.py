@@ -101,6 +101,8 @@ def test_a_clone_without_the_file_obeys_the_committed_one(repo, other_machine, o
     expected = {"value": False, "layer": "project"}
     assert mate.json("configure")["strategy_options.push_sessions"] == expected
     mate.gitplumb("enable", "--agent", "claude-code")
+    if option == "--no-checkout":
+        mate.git("checkout", "main")
     assert mate.json("configure")["strategy_options.push_sessions"] == expected
 
 

@@ -1,7 +1,8 @@
-"""Which URL the settings lead to. Nothing here connects anywhere."""
+"""Which URL the settings lead to, and what follows when that changes."""
 
 import pytest
 
+from gitplumb.checkpoints import ids
 from gitplumb.git.repository import Repository
 from gitplumb.settings.layers import CheckpointRemote, Settings
 from gitplumb.sync.destination import resolve
@@ -97,19 +98,23 @@ def test_a_destination_is_known_by_its_address_and_not_its_name(team):
     assert dev.json("status")["sync"]["unsynced"] == 1
 
 
-@pytest.mark.parametrize("came_by", ["push", "sync"])
+@pytest.mark.parametrize("came_by", ["push", "sync", "plain git"])
 def test_a_new_destination_gets_the_old_ones_branch_only_on_request(branch_team, came_by):
     public = branch_team.host.create("acme/public")
     private = branch_team.first.checkpoint({"s": ["private"]})
     branch_team.first.push()
     dev = branch_team.first if came_by == "push" else branch_team.second
-    dev.gitplumb("sync")
+    if came_by == "plain git":
+        dev.git("fetch")
+        dev.git("branch", ids.BRANCH_NAME, f"origin/{ids.BRANCH_NAME}")
+    else:
+        dev.gitplumb("sync")
     dev.git("remote", "set-url", "origin", public.path)
     dev.git("push", "--no-verify", "origin", "HEAD:refs/heads/main")
     later = dev.checkpoint({"t": ["public"]})
 
     (warning,) = dev.push()
-    assert "1 checkpoint that only an earlier destination has" in warning
+    assert "1 checkpoint that only another repository has" in warning
     assert dev.gitplumb("sync", check=False).returncode and stored(public) == {}
     dev.run("sh", "-c", warning.split("`")[1])
     dev.gitplumb("sync")
@@ -125,3 +130,17 @@ def test_the_branch_goes_on_to_a_repository_that_has_moved(branch_team):
     dev.git("remote", "set-url", "origin", moved)
     dev.checkpoint({"t": ["b"]})
     assert dev.push() == [] and not dev.queued()
+
+
+def test_under_refs_a_held_branch_is_left_behind(branch_team):
+    dev, public = branch_team.first, branch_team.host.create("acme/public")
+    dev.checkpoint({"s": ["private"]})
+    dev.push()
+    dev.git("remote", "set-url", "origin", public.path)
+    dev.checkpoint({"t": ["later"]})
+    dev.configure(ids.REFS_BACKEND)
+    new = dev.checkpoint({"u": ["public"]})
+    (warning,) = dev.push()
+    assert "stays here" in warning and dev.push() == [] and list(stored(public)) == [new]
+    status = dev.json("status")
+    assert status["problems"] == [] and ids.BRANCH_NAME in " ".join(status["notes"])
