@@ -50,9 +50,11 @@ def _taken_over(tracker: Tracker, store: Store, head: str, patch: Patch) -> Iter
     )
     squashed = re.findall(r"(?m)^commit ([0-9a-f]{40,64})$", squash)[:MOST_COMMITS]
     sources = list(checkpoints_of(store, squashed[::-1]).items())
-    for key in ids.ids_in_message(picked):
+    named = ids.ids_in_message(picked)
+    index = AnchorIndex(store, store.locations()) if named else None
+    for key in named:
         # Git does not say which commit was picked; the checkpoint's own is as good.
-        made_for = AnchorIndex(store, store.locations()).anchors(key)
+        made_for = index.anchors(key) if index else []
         if commit := next(filter(store.objects.commit, made_for), None):
             sources.append((commit, [key]))
             if not tracker.git_file_exists("CHERRY_PICK_HEAD", "MERGE_HEAD"):

@@ -82,11 +82,8 @@ def anchors(root: Json) -> list[str]:
 def companions(root: Json) -> list[str]:
     """The checkpoints that are anchored to a commit whose trailer names this one."""
     names = root.get("companions")
-    return (
-        [one for one in names if isinstance(one, str) and is_id(one)]
-        if isinstance(names, list)
-        else []
-    )
+    listed = names if isinstance(names, list) else []
+    return [one for one in listed if isinstance(one, str) and is_id(one)]
 
 
 def links(*roots: Json) -> Json:

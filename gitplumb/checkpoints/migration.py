@@ -1,6 +1,7 @@
 """Copying the checkpoints of the branch into one ref each."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -71,7 +72,8 @@ def refresh_migrated(repo: Repository, only: Collection[str] | None = None) -> N
         for copy in _copies(branch, lambda ref, tip: bool(tip) and (only is None or ref in only)):
             if not copy.done:
                 message = f"Merge checkpoint {copy.id} from git-branch"
-                refs.write(copy.id, partial(_merged, refs.objects, copy), message)
+                with suppress(GitplumbError):  # one damaged checkpoint must not stop a sync
+                    refs.write(copy.id, partial(_merged, refs.objects, copy), message)
 
 
 def _merged(objects: Objects, copy: _Copy, place: Location) -> Entry:
@@ -96,9 +98,8 @@ def _copies(store: Store, is_wanted: Callable[[str, str | None], bool]) -> Itera
     for source, ref in refs.items():
         tip, folder = tips.get(ref), objects.tree(source.tree)
         metadata = _moved_metadata(objects, folder, source)
-        done = any(
-            _has(objects, old, folder, metadata) for old in (history.walk(tip) if tip else ())
-        )
+        versions = history.walk(tip) if tip else ()
+        done = any(_has(objects, old, folder, metadata) for old in versions)
         yield _Copy(source.id, ref, tip, folder, metadata, done)
 
 

@@ -79,9 +79,8 @@ class Connection:
 
         Negotiation would claim that it is here, and older protocols serve only what a ref names.
         """
-        self.fetch(
-            oids, config=("-c", "fetch.negotiationAlgorithm=noop", "-c", "protocol.version=2")
-        )
+        config = ("-c", "fetch.negotiationAlgorithm=noop", "-c", "protocol.version=2")
+        self.fetch(oids, config=config)
 
     def fetch(self, refspecs: Iterable[str], *options: str, config: Sequence[str] = ()) -> None:
         # Only index-pack reports progress to a pipe, and silence counts as a stall.
@@ -95,19 +94,10 @@ class Connection:
         """The answer for each remote ref. A ref is forced only with a lease on its old value."""
         forced = [f"--force-with-lease={ref}:{old}" for ref, old in (leases or {}).items()]
         # A mirror remote would refuse refspecs, and force them if it did not.
-        config = ("--config-env", f"remote.{self._target}.mirror=GITPLUMB_FALSE")
+        config = ["--config-env", f"remote.{self._target}.mirror=GITPLUMB_FALSE"]
         # The user's push options are about code, and a server that takes none would refuse.
-        command = [
-            *config,
-            "-c",
-            "push.pushOption=",
-            "push",
-            *_PUSH_OPTIONS,
-            *forced,
-            "--",
-            self._target,
-            *refspecs,
-        ]
+        config += ["-c", "push.pushOption="]
+        command = [*config, "push", *_PUSH_OPTIONS, *forced, "--", self._target, *refspecs]
         status, output, errors = self._converse(command, "")
         answers: dict[str, Refusal | None] = {}
         said = _reason(errors) if status else ""

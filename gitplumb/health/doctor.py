@@ -132,8 +132,8 @@ def mend(repo: Repository | None) -> tuple[list[Problem], list[str]]:
     if repo and before.settings:
         with before.examining():
             recovery.finish(repo, before.settings)
-        for tree in recovery.other_unfinished_trees(repo):
-            with before.examining():
+        with before.examining():
+            for tree in recovery.other_unfinished_trees(repo):
                 recovery.finish(tree, load(tree))
         with before.examining():
             summaries.retry_failed(repo)

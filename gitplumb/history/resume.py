@@ -65,10 +65,8 @@ class Resumer:
             raise NotFound(f"session {target} was purged", hint="nothing of it is left to resume")
         shelf = self._shelf
         if shelf and (checkpoint := _checkpoint_named(shelf, target)):
-            is_own = all(
-                self._archived_ids(session.id, exact=True) for session in checkpoint.sessions
-            )
-            return self._restore_all(shelf, checkpoint if is_own else shelf.renewed(checkpoint))
+            own = (self._archived_ids(session.id, exact=True) for session in checkpoint.sessions)
+            return self._restore_all(shelf, checkpoint if all(own) else shelf.renewed(checkpoint))
         return [self._restore(self._session_named(target))]
 
     def _restore_all(self, shelf: Shelf, checkpoint: Checkpoint) -> list[Resumed]:

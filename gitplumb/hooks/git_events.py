@@ -29,7 +29,8 @@ def answer_git(invocation: Invocation, hook: str, arguments: list[str]) -> None:
     elif hook == "post-rewrite":
         _after_rewrite(repo, settings, arguments[0])
     elif hook == "prepare-commit-msg":
-        _before_commit(invocation, repo, settings, arguments)
+        if not is_replay(repo):
+            _before_commit(invocation, repo, settings, arguments)
     else:
         _during_commit(invocation, repo, settings, hook, arguments)
 
@@ -45,8 +46,6 @@ def _before_commit(
     from gitplumb.capture import commits
     from gitplumb.capture.tracker import tracking
 
-    if is_replay(repo):
-        return
     with tracking(repo, settings) as tracker:
         commits.prepare_commit(tracker, commits.Draft(*arguments[:3]), os.environ, new_id)
     invocation.warnings += tracker.warnings
