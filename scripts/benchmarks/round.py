@@ -210,6 +210,23 @@ def shell_hook(bench, name, place):
     claude.stop()
 
 
+def amends(bench, name, place):
+    """Of a linked commit; a change of files has the hooks look for the session's work in it."""
+    place.round()
+    repo = place.repo
+
+    def amend():
+        repo.git("commit", "--quiet", "--amend", "--no-edit")
+
+    def stage():
+        repo.write("by-hand.txt", os.urandom(8).hex())
+        repo.git("add", "by-hand.txt")
+
+    for kind, before in (("nothing staged", lambda: None), ("a file staged", stage)):
+        cost = bench.compare({"amend": amend}, before=before)["amend"]
+        bench.report(f"amend with {kind}, {name}", cost)
+
+
 def old_sessions(bench):
     places = {number: Workplace(bench, MB // 10) for number in (1, 500 * bench.scale)}
     for number, place in places.items():
@@ -242,4 +259,5 @@ def run(bench):
     idle_commit(bench, places[SMALL])
     for name, shape in (("20 files", SMALL), ("20,000 files", MANY_FILES)):
         shell_hook(bench, name, places[shape])
+        amends(bench, name, places[shape])
     old_sessions(bench)
