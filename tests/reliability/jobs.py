@@ -352,7 +352,9 @@ class Purge(Job):
         self.command = ("session", "purge", self.claude.id, "--remote", "--yes")
 
     def check_unfinished(self):
-        assert archived(self.data_dir)[self.earlier.id] == self.earlier.transcript.read_bytes()
+        archive = Archive(str(self.data_dir))  # the purged session may be half gone
+        staying = archive.original(archive.session(self.earlier.id))
+        assert staying == self.earlier.transcript.read_bytes()
         assert sum(self.earlier.id in held for held in self.checkpoints().values()) == 2
         begun = any(self.data_dir.glob("purged/[!.]*"))
         if begun and self.copies():
